@@ -37,7 +37,7 @@ tarn_layer(scan tarn_codec)
 tarn_layer(write tarn_codec)
 target_link_libraries(scan_test PRIVATE tarn_write)
 
-tarn_layer(iceberg tarn_codec)
+tarn_layer(iceberg tarn_scan)
 
 tarn_layer(state tarn_db)
 
@@ -50,7 +50,9 @@ add_executable(table_tool tests/tools/table_tool.cc)
 target_compile_options(table_tool PRIVATE -O0)
 target_link_libraries(table_tool PRIVATE tarn_catalog tarn_write)
 
-tarn_layer(dialect tarn_base)
+tarn_layer(dml tarn_catalog tarn_scan tarn_write)
+
+tarn_layer(dialect tarn_iceberg)
 
 tarn_layer(engine tarn_catalog tarn_scan duckdb)
 target_include_directories(tarn_engine SYSTEM PRIVATE
@@ -61,9 +63,11 @@ target_link_libraries(engine_test PRIVATE tarn_write)
 
 tarn_layer(source tarn_table pq)
 
+tarn_layer(maintenance tarn_catalog)
+
 tarn_layer(mirror tarn_source tarn_catalog tarn_scan tarn_write)
 
-tarn_layer(sql tarn_engine tarn_dialect tarn_mirror)
+tarn_layer(sql tarn_engine tarn_dialect tarn_dml tarn_maintenance tarn_mirror)
 
 tarn_layer(cli tarn_sql tarn_mirror edit)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES

@@ -61,6 +61,7 @@ struct ManifestFile {
   SnapshotId added_snapshot_id{};
   std::optional<ManifestCounts> counts;  // Format v1 may lack them.
   std::optional<std::vector<FieldSummary>> partitions;
+  std::optional<int64_t> first_row_id;  // Format v3, for data: where inherited row ids start.
 
   bool may_have_live_files() const {
     return !counts || counts->added.files != 0 || counts->existing.files != 0;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <ranges>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "iceberg/paths.h"
@@ -49,6 +51,46 @@ std::optional<SnapshotId> Metadata::current_snapshot_id() const {
   const auto main = refs.find(kMainBranch);
   if (main == refs.end()) return std::nullopt;
   return main->second.snapshot_id;
+}
+
+const SortOrder& Metadata::sort_order() const {
+  const auto found = std::ranges::find(sort_orders, default_sort_order_id, &SortOrder::id);
+  if (found != sort_orders.end()) return *found;
+  throw Error(Code::kCorrupt, "{} has no sort order {}", file, default_sort_order_id);
+}
+
+const Snapshot* Metadata::FindHead(std::string_view ref) const {
+  const auto found = refs.find(ref);
+  return found == refs.end() ? nullptr : FindSnapshot(found->second.snapshot_id);
+}
+
+std::vector<const Snapshot*> Metadata::Ancestors(const Snapshot* snapshot) const {
+  // Each is taken out when met, so that a cycle ends.
+  std::unordered_map<SnapshotId, const Snapshot*> unmet;
+  for (const auto& known : snapshots) unmet.emplace(known->id, known.get());
+  std::vector<const Snapshot*> ancestors;
+  while (snapshot != nullptr) {
+    ancestors.push_back(snapshot);
+    unmet.erase(snapshot->id);
+    const auto parent = snapshot->parent_id ? unmet.find(*snapshot->parent_id) : unmet.end();
+    snapshot = parent == unmet.end() ? nullptr : parent->second;
+  }
+  return ancestors;
+}
+
+const Snapshot& Metadata::SnapshotAt(int64_t timestamp_ms) const {
+  const Snapshot* current = nullptr;
+  for (const SnapshotLogEntry& entry : snapshot_log) {
+    if (entry.timestamp_ms <= timestamp_ms) current = FindSnapshot(entry.snapshot_id);
+  }
+  if (current != nullptr) return *current;
+  const auto text = [](int64_t ms) {
+    return Format("{:%F %T} UTC", std::chrono::sys_time(std::chrono::milliseconds(ms)));
+  };
+  throw Error(
+      Code::kNotFound, "{} has no snapshot from {} or before; {}", location, text(timestamp_ms),
+      snapshot_log.empty() ? "it has no history"
+                           : "its history starts at " + text(snapshot_log.front().timestamp_ms));
 }
 
 const table::Field* Metadata::FindField(table::FieldId id) const {

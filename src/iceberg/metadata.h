@@ -10,16 +10,18 @@
 
 #include "iceberg/partition.h"
 #include "iceberg/snapshot.h"
+#include "iceberg/sort_order.h"
 #include "table/schema.h"
 
 namespace tarn::iceberg {
 
-inline constexpr int32_t kFormatVersion = 2;  // The one written, and the highest read.
+inline constexpr int32_t kFormatVersion = 2;  // Of a new table, unless it asks for another.
+inline constexpr int32_t kMaxFormatVersion = 3;
 
 struct SchemaVersion {
   int32_t id = 0;
   table::Schema schema;
-  // For columns that older files lack.
+  // Those of `schema`, at every depth.
   std::map<table::FieldId, table::Literal> initial_defaults;
   std::string json;  // As stored, with whatever `schema` leaves out.
 };
@@ -51,16 +53,20 @@ struct Metadata {
   std::vector<PartitionSpec> specs;
   int32_t default_spec_id = 0;
   int32_t last_partition_id = kFirstPartitionFieldId - 1;
+  std::vector<SortOrder> sort_orders{SortOrder{}};
+  int32_t default_sort_order_id = 0;
+  int64_t next_row_id = 0;  // Format v3.
   Properties properties;
   std::vector<std::shared_ptr<const Snapshot>> snapshots;  // Shared between versions.
   std::map<std::string, Ref, std::less<>> refs;
   std::vector<SnapshotLogEntry> snapshot_log;
   std::vector<MetadataLogEntry> metadata_log;
-  OtherFields other_fields;  // Sort orders and statistics among them.
+  OtherFields other_fields;  // Statistics among them.
 
   // These throw Code::kCorrupt if there is no such id.
   const SchemaVersion& SchemaById(int32_t id) const;
   const PartitionSpec& SpecById(int32_t id) const;
+  const SortOrder& sort_order() const;
   const table::Schema& schema() const { return SchemaById(current_schema_id).schema; }
   const PartitionSpec& spec() const { return SpecById(default_spec_id); }
 
@@ -68,6 +74,12 @@ struct Metadata {
   const Snapshot* FindSnapshot(SnapshotId id) const;
   const Snapshot* current_snapshot() const;
   std::optional<SnapshotId> current_snapshot_id() const;
+  const Snapshot* FindHead(std::string_view ref) const;  // Of a branch or a tag.
+  // `snapshot`, its parent and so on, as far as they have not expired. None if it is null.
+  std::vector<const Snapshot*> Ancestors(const Snapshot* snapshot) const;
+  // The snapshot that was current at that time. Code::kNotFound, naming the earliest, if none is
+  // known.
+  const Snapshot& SnapshotAt(int64_t timestamp_ms) const;
   // The column as it is now, or as it last was if it has been dropped. Null if it never existed.
   const table::Field* FindField(table::FieldId id) const;
   // One optional field for each field of `spec`, with its id, name and result type.
@@ -83,7 +95,7 @@ struct Metadata {
 
 using MetadataPtr = std::shared_ptr<const Metadata>;
 
-// Reads format v1 or v2, plain or gzipped. `file` is the URL that `bytes` came from.
+// Reads format v1 to v3, plain or gzipped. `file` is the URL that `bytes` came from.
 // Throws Code::kCorrupt, or Code::kUnsupported for a later version.
 Metadata ParseMetadata(std::string_view bytes, const std::string& file);
 std::string ToJson(const Metadata& metadata);

@@ -31,6 +31,9 @@ struct Snapshot {
   std::optional<int32_t> schema_id;
   std::string manifest_list;
   std::vector<std::string> manifests;  // Format v1 may name these instead of a list.
+  // Format v3: the table's next row id before this snapshot, and how many ids it used up.
+  std::optional<int64_t> first_row_id;
+  std::optional<int64_t> added_rows;
   OtherFields other_fields;
 };
 
@@ -38,7 +41,10 @@ struct Snapshot {
 struct Ref {
   SnapshotId snapshot_id{};
   bool tag = false;
-  OtherFields other_fields;  // Retention settings.
+  std::optional<int64_t> max_ref_age_ms;
+  std::optional<int64_t> max_snapshot_age_ms;    // Of a branch.
+  std::optional<int32_t> min_snapshots_to_keep;  // Of a branch.
+  OtherFields other_fields;
 };
 
 }  // namespace tarn::iceberg

@@ -7,6 +7,7 @@
 
 #include "iceberg/change.h"
 #include "table/data_file.h"
+#include "table/predicate.h"
 
 namespace tarn::iceberg {
 
@@ -14,17 +15,32 @@ struct NewTable {
   std::string location;
   table::Schema schema;                          // Its field ids are kept.
   std::vector<PartitionField> partition_fields;  // They become spec 0.
+  int32_t format_version = kFormatVersion;
 };
 
-// The state that the caller takes the main branch to be in.
+// The state that the caller takes the branch to be in.
 struct ExpectedHead {
   std::optional<SnapshotId> snapshot_id;  // Absent: the table has no snapshot.
 };
 
-// All that one new snapshot on the main branch does. It may add no file at all.
+// What a statement read, and so which commits that came between conflict with it. The rules are
+// those of Iceberg Java. A file that the edit removes, or deletes rows from, must always be live
+// still, and a data file that it removes or gives a deletion vector must have gained no deletes.
+struct ReadSet {
+  std::optional<SnapshotId> since;  // The branch's head when the transaction began, if it had one.
+  std::set<SnapshotId> own;         // Of earlier statements of the transaction: never a conflict.
+  int32_t schema_id = 0;            // Of `filter`, and of the rows that were written.
+  table::Predicate filter;
+  bool no_new_data = false;     // Rows that may match `filter`.
+  bool no_new_deletes = false;  // Deletes, of rows or whole files, that may match it.
+};
+
+// All that one new snapshot does. It may add no file at all.
 struct SnapshotEdit {
   TableName table;
-  SnapshotId snapshot_id{};  // From NewSnapshotId().
+  SnapshotId snapshot_id{};         // From NewSnapshotId().
+  std::string branch{kMainBranch};  // Any other must exist.
+  std::string operation;            // If empty, it follows from what is added and removed.
 
   std::optional<NewTable> create;  // Code::kExists if the table is there.
   // Becomes current. Its field ids are kept: those of new columns should be above the table's
@@ -32,7 +48,14 @@ struct SnapshotEdit {
   std::optional<table::Schema> schema;
   bool remove_all_files = false;  // The data and delete files that the table had before.
   // Data files, and position delete files, which may name data files added here.
+  // A deletion vector holds all of its data file's deleted positions, and takes the place of that
+  // file's older vector or of position delete files that name it alone.
   std::vector<table::DataFile> added_files;
+  // By recorded path. Delete files that name only one of these go with it.
+  std::vector<table::DataFile> removed_data_files;
+  // Position delete files whose contents are in `added_files` too.
+  std::vector<table::DataFile> removed_delete_files;
+  std::optional<ReadSet> read;
 
   Properties summary;  // Beside the standard entries.
   Properties set_properties;

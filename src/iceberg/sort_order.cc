@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "iceberg/json_tree.h"
+#include "iceberg/metadata.h"
 
 namespace tarn::iceberg {
 namespace {

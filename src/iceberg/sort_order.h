@@ -1,14 +1,33 @@
 #pragma once
 
-#include "iceberg/metadata.h"
+#include <cstdint>
+#include <vector>
+
+#include "iceberg/transform.h"
 #include "table/schema.h"
 
-// Tarn sorts nothing, but Java cannot load a table whose sort order does not fit its schema.
 namespace tarn::iceberg {
+
+struct Metadata;
+
+struct SortField {
+  table::FieldId source_id{};
+  Transform transform;
+  bool descending = false;
+  bool nulls_first = true;
+
+  bool operator==(const SortField& other) const = default;
+};
+
+struct SortOrder {
+  int32_t id = 0;  // 0 is the order with no fields.
+  std::vector<SortField> fields;
+
+  bool operator==(const SortOrder& other) const = default;
+};
 
 // True if every column that the table is sorted by is in `schema`, and takes its transform.
 bool SortOrderFits(const Metadata& metadata, const table::Schema& schema);
-
 void MakeUnsorted(Metadata& metadata);
 
 }  // namespace tarn::iceberg

@@ -14,6 +14,7 @@ namespace tarn::iceberg {
 struct ReadOptions {
   // Read with the schema that it was written with. Absent: the current snapshot and schema.
   std::optional<SnapshotId> snapshot_id;
+  bool current_schema = false;  // Even so, as for the head of a branch.
   // The folder in which a table that was copied or moved now lies. It stands for the location in
   // the metadata, and a file outside that location is an error.
   std::optional<std::string> moved_to;
@@ -30,6 +31,8 @@ class Table : public table::Table {
   std::optional<int64_t> EstimateRows() const override;
   std::vector<table::ScanTask> PlanScan(const table::Predicate& filter) const override;
 
+  const storage::Env& env() const { return env_; }
+  const ReadOptions& options() const { return options_; }
   const Metadata& metadata() const { return *metadata_; }
   const Snapshot* snapshot() const { return snapshot_; }  // Null if the table has none.
 

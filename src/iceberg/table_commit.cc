@@ -69,6 +69,9 @@ struct Updater {
     }
   }
   void operator()(const SetDefaultSpec& update) const { metadata.default_spec_id = update.id; }
+  void operator()(const UpgradeFormatVersion& update) const {
+    metadata.format_version = update.version;
+  }
   void operator()(const SetUnsorted& /*update*/) const { MakeUnsorted(metadata); }
   void operator()(const AddSnapshot& update) const {
     const Snapshot& snapshot = update.snapshot;

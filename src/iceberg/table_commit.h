@@ -46,6 +46,9 @@ using Requirement =
 struct AssignUuid {
   std::string uuid;
 };
+struct UpgradeFormatVersion {
+  int32_t version = 0;  // A new table may be given any.
+};
 struct SetLocation {
   std::string location;
 };
@@ -77,9 +80,9 @@ struct SetProperties {
 struct RemoveProperties {
   std::vector<std::string> keys;
 };
-using Update =
-    std::variant<AssignUuid, SetLocation, AddSchema, SetCurrentSchema, AddSpec, SetDefaultSpec,
-                 SetUnsorted, AddSnapshot, SetSnapshotRef, SetProperties, RemoveProperties>;
+using Update = std::variant<AssignUuid, UpgradeFormatVersion, SetLocation, AddSchema,
+                            SetCurrentSchema, AddSpec, SetDefaultSpec, SetUnsorted, AddSnapshot,
+                            SetSnapshotRef, SetProperties, RemoveProperties>;
 
 struct TableCommit {
   TableName table;

@@ -10,4 +10,13 @@ const Schema& PositionDeleteSchema() {
   return kSchema;
 }
 
+const Schema& LineageSchema() {
+  static const Schema schema{
+      .fields = {{.id = kRowIdId, .name = "_row_id", .type = {.kind = TypeKind::kLong}},
+                 {.id = kLastUpdatedId,
+                  .name = "_last_updated_sequence_number",
+                  .type = {.kind = TypeKind::kLong}}}};
+  return schema;
+}
+
 }  // namespace tarn::table

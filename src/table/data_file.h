@@ -19,6 +19,19 @@ inline constexpr FieldId kDeletePathId{2147483546};
 inline constexpr FieldId kDeletePositionId{2147483545};
 const Schema& PositionDeleteSchema();
 
+// Row lineage: `_row_id` and `_last_updated_sequence_number`, both optional longs. Where a data
+// file lacks one of them, or holds NULL in it, the row inherits its value from the ScanTask.
+inline constexpr FieldId kRowIdId{2147483540};
+inline constexpr FieldId kLastUpdatedId{2147483539};
+const Schema& LineageSchema();
+
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t length = 0;
+
+  bool operator==(const ByteRange& other) const = default;
+};
+
 // Whatever is absent is unknown. Bounds are in ToBytes() form and leave out NULL and NaN.
 struct ColumnStats {
   std::optional<int64_t> size_bytes;
@@ -45,6 +58,9 @@ struct DataFile {
   std::vector<FieldId> equality_ids;
   std::optional<int32_t> sort_order_id;
   std::optional<std::string> referenced_data_file;
+  // Of a deletion vector: position deletes in a Puffin file, which may hold other vectors too.
+  std::optional<ByteRange> blob;
+  std::optional<int64_t> first_row_id;  // Of a data file, once a v3 snapshot has given it one.
 
   bool operator==(const DataFile& other) const = default;
 };

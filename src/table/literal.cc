@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "table/schema.h"
 
 namespace tarn::table {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <variant>
 
-#include "table/schema.h"
-
 namespace tarn::table {
+
+struct Type;
 
 __extension__ using Int128 = __int128;
 

@@ -21,11 +21,6 @@ struct MappedField {
 };
 using NameMapping = std::vector<MappedField>;
 
-struct ByteRange {
-  int64_t offset = 0;
-  int64_t length = 0;
-};
-
 // All that is needed to read one file's live rows, with no access to the table's metadata.
 struct ScanTask {
   DataFile file;  // `path` is where the file can be read.
@@ -37,6 +32,7 @@ struct ScanTask {
   DeleteFiles deletes;
   // The columns that equality deletes compare. The table may have dropped them since.
   std::vector<Field> equality_fields;
+  int64_t sequence_number = 0;  // Of the commit whose state the file's rows have.
 
   const std::string& path_in_deletes() const {
     return recorded_path.empty() ? file.path : recorded_path;

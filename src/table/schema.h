@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "table/literal.h"
+
 namespace tarn::table {
 
 enum class FieldId : int32_t {};
@@ -50,12 +52,16 @@ struct Field {
   Type type;
   bool required = false;
   std::string doc;
+  // NULL if there is none, as for every nested type.
+  Literal initial_default;  // For rows written before the field was added.
+  Literal write_default;    // For new rows that give no value.
 
   bool operator==(const Field& other) const = default;
 };
 
 struct Schema {
   std::vector<Field> fields;
+  std::vector<FieldId> identifier_ids;  // What its owner takes to identify a row. Not enforced.
 
   const Field* Find(FieldId id) const;             // At any depth. Null if absent.
   const Field* Find(std::string_view name) const;  // Top level, exact case. Null if absent.
