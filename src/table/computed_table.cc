@@ -7,6 +7,7 @@
 #include <arrow/array/builder_time.h>
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/decimal.h>
 
 #include <utility>
 
