@@ -30,7 +30,7 @@ std::string ManifestReader::Locate(const std::string& path) const {
   return moved_to_ ? Relocate(path, metadata_.location, *moved_to_) : path;
 }
 
-std::vector<ManifestFile> ManifestReader::LiveManifests(const Snapshot* snapshot) const {
+std::vector<ManifestFile> ManifestReader::AllManifests(const Snapshot* snapshot) const {
   if (snapshot == nullptr) return {};
   std::vector<ManifestFile> manifests(snapshot->manifests.size());
   if (snapshot->manifest_list.empty()) {
@@ -46,6 +46,11 @@ std::vector<ManifestFile> ManifestReader::LiveManifests(const Snapshot* snapshot
       throw Error(Code::kCorrupt, "it is empty, though its snapshot added files");
     }
   });
+  return manifests;
+}
+
+std::vector<ManifestFile> ManifestReader::LiveManifests(const Snapshot* snapshot) const {
+  std::vector<ManifestFile> manifests = AllManifests(snapshot);
   std::erase_if(manifests, [](const ManifestFile& file) { return !file.may_have_live_files(); });
   return manifests;
 }

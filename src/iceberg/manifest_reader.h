@@ -21,8 +21,11 @@ class ManifestReader {
   // Where a path that the table records can be read.
   std::string Locate(const std::string& path) const;
 
-  // The manifests that may have live files. None if `snapshot` is null.
+  // In the order of the snapshot's list. None if `snapshot` is null.
+  std::vector<ManifestFile> AllManifests(const Snapshot* snapshot) const;
+  // Those of them that may have live files.
   std::vector<ManifestFile> LiveManifests(const Snapshot* snapshot) const;
+  // Visits every entry that passes `filter`, deleted ones too, with all its statistics.
   void Read(const ManifestFile& manifest, const EntryFilter& filter,
             const EntryVisitor& visit) const;
   // Visits live entries in order, on this thread, fetching several manifests at a time.

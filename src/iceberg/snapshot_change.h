@@ -31,6 +31,9 @@ struct ReadSet {
   std::set<SnapshotId> own;         // Of earlier statements of the transaction: never a conflict.
   int32_t schema_id = 0;            // Of `filter`, and of the rows that were written.
   table::Predicate filter;
+  // If set, only files in these partitions of the spec `spec_id` match, and all of other specs.
+  std::optional<std::vector<std::vector<table::Literal>>> partitions;
+  int32_t spec_id = 0;
   bool no_new_data = false;     // Rows that may match `filter`.
   bool no_new_deletes = false;  // Deletes, of rows or whole files, that may match it.
 };
@@ -46,7 +49,8 @@ struct SnapshotEdit {
   // Becomes current. Its field ids are kept: those of new columns should be above the table's
   // last_column_id. Unless all files are removed, the old ones must fit it: Code::kInvalid.
   std::optional<table::Schema> schema;
-  bool remove_all_files = false;  // The data and delete files that the table had before.
+  // The data and delete files that the table has when the edit commits, whoever added them.
+  bool remove_all_files = false;
   // Data files, and position delete files, which may name data files added here.
   // A deletion vector holds all of its data file's deleted positions, and takes the place of that
   // file's older vector or of position delete files that name it alone.
