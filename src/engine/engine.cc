@@ -5,7 +5,6 @@
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
 #include <duckdb/main/database_manager.hpp>
-#include <duckdb/main/extension/extension_loader.hpp>
 #include <thread>
 #include <utf8proc_wrapper.hpp>
 
@@ -57,7 +56,7 @@ void AttachLake(duckdb::DuckDB& database, const EngineOptions& options) {
   database.GetFileSystem().RegisterSubSystem(MakeFileSystem(options.env.store));
   duckdb::StorageExtension::Register(database.instance->config, name,
                                      MakeStorageExtension(options));
-  duckdb::ExtensionLoader(*database.instance, name).RegisterFunction(TableScanFunction());
+  RegisterTableScan(*database.instance);
 
   duckdb::Connection connection(database);
   duckdb::ClientContext& context = *connection.context;

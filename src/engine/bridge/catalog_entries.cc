@@ -39,9 +39,9 @@ class TableEntry : public duckdb::TableCatalogEntry {
 
   const std::string& mirror() const { return version_.mirror; }
 
-  duckdb::TableFunction GetScanFunction(ClientContext&,
+  duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& data) override {
-    data = BindTableScan(env_, *this, version_.table);
+    data = BindTableScan(context, env_, schema.name + "." + name, {.table = version_.table}, this);
     return TableScanFunction();
   }
 

@@ -16,25 +16,26 @@ bool HasEqualityDeletes(const table::ScanTask& task) {
 }
 
 // The value of the file that sorts first, or NULL if unknown.
-table::Literal BestValue(const table::DataFile& file, FileOrder order) {
-  const auto stats = file.stats.find(order.field->id);
+table::Literal BestValue(const table::DataFile& file, const table::Field& field, FileOrder order) {
+  const auto stats = file.stats.find(field.id);
   if (stats == file.stats.end()) return {};
   const auto& bound = order.descending ? stats->second.upper : stats->second.lower;
-  return bound ? table::FromBytes(*bound, order.field->type) : table::Literal();
+  return bound ? table::FromBytes(*bound, field.type) : table::Literal();
 }
 
 std::vector<table::ScanTask> Plan(const table::Table& table, const table::Predicate& filter,
                                   FileOrder order) {
   using Op = table::Predicate::Op;
-  if (order.field == nullptr) return table.PlanScan(filter);
+  if (!order.column) return table.PlanScan(filter);
+  const table::Field& field = table.schema().fields.at(*order.column);
   // True of every row. A table may keep statistics only for the columns that its filter names.
   const table::Predicate any{.op = Op::kOr,
-                             .children = {{.op = Op::kIsNull, .field = order.field->id},
-                                          {.op = Op::kNotNull, .field = order.field->id}}};
+                             .children = {{.op = Op::kIsNull, .field = field.id},
+                                          {.op = Op::kNotNull, .field = field.id}}};
   std::vector<table::ScanTask> tasks = table.PlanScan({.op = Op::kAnd, .children = {filter, any}});
   std::ranges::stable_sort(tasks, [&](const table::ScanTask& left, const table::ScanTask& right) {
-    const table::Literal a = BestValue(left.file, order);
-    const table::Literal b = BestValue(right.file, order);
+    const table::Literal a = BestValue(left.file, field, order);
+    const table::Literal b = BestValue(right.file, field, order);
     if (table::IsNull(a) || table::IsNull(b)) return !table::IsNull(a);
     return order.descending ? table::Compare(a, b) > 0 : table::Compare(a, b) < 0;
   });

@@ -10,15 +10,9 @@
 
 #include "engine/bridge/file_scan.h"
 #include "engine/bridge/parquet_scan.h"
-#include "table/table.h"
+#include "engine/bridge/table_scan.h"
 
 namespace tarn::engine {
-
-// For ORDER BY with LIMIT: the best files come first, so that the rest can be skipped.
-struct FileOrder {
-  const table::Field* field = nullptr;  // Null leaves the table's own order. Never nested.
-  bool descending = false;
-};
 
 // Plans one scan's files and deals their pieces out in order. Files are opened ahead on other
 // threads, so that the requests for their footers and deletes overlap. Safe from any thread.

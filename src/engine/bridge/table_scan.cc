@@ -6,6 +6,7 @@
 #include <duckdb/common/serializer/deserializer.hpp>
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/storage/table/row_group_reorderer.hpp>
 
 #include "engine/bridge/errors.h"
@@ -24,29 +25,9 @@ using Details = duckdb::InsertionOrderPreservingMap<std::string>;
 // Fewer rows than this, in one file, are not worth a second thread.
 constexpr int64_t kParallelRows = 50'000;
 
-struct BoundScan : FunctionData {
-  BoundScan(const storage::Env& env, duckdb::TableCatalogEntry& entry,
-            std::shared_ptr<const table::Table> table)
-      : env(env), entry(entry), table(std::move(table)) {}
-
-  duckdb::unique_ptr<FunctionData> Copy() const override {
-    return duckdb::make_uniq<BoundScan>(*this);
-  }
-  bool Equals(const FunctionData& other) const override {
-    return table == other.Cast<BoundScan>().table;
-  }
-  // A prepared statement must see the table as each transaction does.
-  bool SupportStatementCache() const override { return false; }
-
-  storage::Env env;
-  duckdb::TableCatalogEntry& entry;
-  std::shared_ptr<const table::Table> table;
-  FileOrder order;
-};
-
 struct SharedState : duckdb::GlobalTableFunctionState {
   SharedState(const BoundScan& bound, ScanRequest request)
-      : files(bound.table, std::move(request), bound.order) {}
+      : files(bound.source.table, std::move(request), bound.order) {}
 
   idx_t MaxThreads() const override {
     return files.planned_files() > 1 || files.planned_rows() > kParallelRows ? MAX_THREADS : 1;
@@ -76,7 +57,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> StartScan(
   for (size_t i = 0; i < places.size(); ++i) {
     const duckdb::ColumnIndex& index = input.column_indexes[i];
     if (index.IsVirtualColumn()) continue;
-    const table::Field& field = bound.table->schema().fields.at(index.GetPrimaryIndex());
+    const table::Field& field = bound.source.table->schema().fields.at(index.GetPrimaryIndex());
     places[i] = request.columns.size();
     request.columns.push_back({.field = field, .type = ToDuckDb(field.type), .index = index});
     // By now these include the filters that joins have built.
@@ -147,10 +128,11 @@ void Scan(ClientContext& /*context*/, duckdb::TableFunctionInput& input,
 void Serialize(duckdb::Serializer& out, duckdb::optional_ptr<FunctionData> data,
                const duckdb::TableFunction& /*function*/) {
   const auto& bound = data->Cast<BoundScan>();
-  out.WriteProperty(100, "catalog", bound.entry.catalog.GetName());
-  out.WriteProperty(101, "namespace", bound.entry.schema.name);
-  out.WriteProperty(102, "table", bound.entry.name);
-  out.WriteProperty(103, "version", bound.table->Identity());
+  if (bound.entry == nullptr) throw duckdb::NotImplementedException("cannot copy %s", bound.name);
+  out.WriteProperty(100, "catalog", bound.entry->catalog.GetName());
+  out.WriteProperty(101, "namespace", bound.entry->schema.name);
+  out.WriteProperty(102, "table", bound.entry->name);
+  out.WriteProperty(103, "version", bound.source.table->Identity());
 }
 
 duckdb::unique_ptr<FunctionData> Deserialize(duckdb::Deserializer& in,
@@ -163,7 +145,7 @@ duckdb::unique_ptr<FunctionData> Deserialize(duckdb::Deserializer& in,
   duckdb::unique_ptr<FunctionData> data;
   duckdb::Catalog::GetEntry<duckdb::TableCatalogEntry>(context, catalog, space, name)
       .GetScanFunction(context, data);
-  if (data->Cast<BoundScan>().table->Identity() != version) {
+  if (data->Cast<BoundScan>().source.table->Identity() != version) {
     throw duckdb::NotImplementedException("cannot copy a plan over another version of %s", name);
   }
   return data;
@@ -171,7 +153,7 @@ duckdb::unique_ptr<FunctionData> Deserialize(duckdb::Deserializer& in,
 
 duckdb::unique_ptr<duckdb::NodeStatistics> EstimateRows(ClientContext& /*context*/,
                                                         const FunctionData* data) {
-  const std::optional<int64_t> rows = data->Cast<BoundScan>().table->EstimateRows();
+  const std::optional<int64_t> rows = data->Cast<BoundScan>().source.table->EstimateRows();
   if (!rows) return nullptr;
   return duckdb::make_uniq<duckdb::NodeStatistics>(static_cast<idx_t>(std::max<int64_t>(*rows, 0)));
 }
@@ -180,16 +162,15 @@ void SetOrder(duckdb::unique_ptr<duckdb::RowGroupOrderOptions> options,
               duckdb::optional_ptr<FunctionData> data) {
   auto& bound = data->Cast<BoundScan>();
   const table::Field& field =
-      bound.table->schema().fields.at(options->column_idx.GetPrimaryIndex());
+      bound.source.table->schema().fields.at(options->column_idx.GetPrimaryIndex());
   if (field.type.nested()) return;
-  bound.order = {.field = &field,
+  bound.order = {.column = options->column_idx.GetPrimaryIndex(),
                  .descending = options->order_by == duckdb::OrderByStatistics::MAX};
 }
 
 Details DescribePlan(duckdb::TableFunctionToStringInput& input) {
-  const duckdb::TableCatalogEntry& entry = input.bind_data->Cast<BoundScan>().entry;
   Details details;
-  details["Table"] = entry.schema.name + "." + entry.name;
+  details["Table"] = input.bind_data->Cast<BoundScan>().name;
   return details;
 }
 
@@ -223,10 +204,12 @@ duckdb::TableFunction TableScanFunction() {
   function.to_string = DescribePlan;
   function.dynamic_to_string = DescribeRun;
   function.get_bind_info = [](duckdb::optional_ptr<FunctionData> data) {
-    return duckdb::BindInfo(data->Cast<BoundScan>().entry);
+    duckdb::TableCatalogEntry* entry = data->Cast<BoundScan>().entry;
+    return entry == nullptr ? duckdb::BindInfo(duckdb::ScanType::EXTERNAL)
+                            : duckdb::BindInfo(*entry);
   };
   function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData> data) {
-    return data->Cast<BoundScan>().entry.GetVirtualColumns();
+    return VirtualColumns(*data->Cast<BoundScan>().source.table);
   };
   function.get_partition_data = [](ClientContext&, duckdb::TableFunctionGetPartitionInput& input) {
     return duckdb::OperatorPartitionData(input.local_state->Cast<ThreadState>().turn.number);
@@ -238,10 +221,26 @@ duckdb::TableFunction TableScanFunction() {
   return function;
 }
 
-duckdb::unique_ptr<FunctionData> BindTableScan(const storage::Env& env,
-                                               duckdb::TableCatalogEntry& entry,
-                                               std::shared_ptr<const table::Table> table) {
-  return duckdb::make_uniq<BoundScan>(env, entry, std::move(table));
+void RegisterTableScan(duckdb::DatabaseInstance& database) {
+  duckdb::ExtensionLoader(database, "lake").RegisterFunction(TableScanFunction());
+}
+
+duckdb::unique_ptr<FunctionData> BindTableScan(ClientContext& /*context*/, const storage::Env& env,
+                                               std::string name, StoredTable source,
+                                               duckdb::TableCatalogEntry* entry) {
+  return duckdb::make_uniq<BoundScan>(env, std::move(name), std::move(source), entry);
+}
+
+duckdb::virtual_column_map_t VirtualColumns(const table::Table& /*table*/) {
+  return {{duckdb::COLUMN_IDENTIFIER_EMPTY, {"", duckdb::LogicalType::BOOLEAN}}};
+}
+
+duckdb::unique_ptr<FunctionData> BoundScan::Copy() const {
+  return duckdb::make_uniq<BoundScan>(*this);
+}
+
+bool BoundScan::Equals(const FunctionData& other) const {
+  return source.table == other.Cast<BoundScan>().source.table;
 }
 
 }  // namespace tarn::engine
