@@ -57,11 +57,9 @@ struct Footprint {
   bool exact = true;
 };
 
-}  // namespace
-
-class ParquetReader::Impl {
+class ParquetReader final : public FileReader {
  public:
-  Impl(const storage::Env& env, std::string url) : env_(env), url_(std::move(url)) {}
+  ParquetReader(const storage::Env& env, std::string url) : env_(env), url_(std::move(url)) {}
 
   void Open(int64_t expected_size) {
     try {
@@ -72,11 +70,9 @@ class ParquetReader::Impl {
     ReadFooter(env_.store.Stat(url_).size);
   }
 
-  void Select(Selection selection) {
+  void Select(Selection selection) override {
     selection_ = std::move(selection);
-    next_group_ = fetched_groups_ = 0;
-    row_ = group_end_ = 0;
-    leaves_.clear();
+    if (selection_.wants) std::erase_if(row_groups_, std::not_fn(selection_.wants));
     const parquet::SchemaDescriptor& columns = *footer_->schema();
     for (int i = 0; i < columns.num_columns(); ++i) {
       const int root = columns.group_node()->FieldIndex(*columns.GetColumnRoot(i));
@@ -84,11 +80,11 @@ class ParquetReader::Impl {
     }
   }
 
-  Batch Next() {
+  Batch Next() override {
     Batch batch;
     Guard([&] {
       while (row_ == group_end_) {
-        if (next_group_ == selection_.row_groups.size()) return;
+        if (next_group_ == row_groups_.size()) return;
         StartRowGroup();
       }
       batch = {ReadBatch(), row_};
@@ -97,12 +93,11 @@ class ParquetReader::Impl {
     return batch;
   }
 
-  void SkipTowards(int64_t row) {
+  void SkipTowards(int64_t row) override {
     if (row >= group_end_) row_ = group_end_;
   }
 
-  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
-  const std::vector<RowGroup>& row_groups() const { return row_groups_; }
+  const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
 
  private:
   void Guard(const std::function<void()>& work) const {
@@ -170,9 +165,8 @@ class ParquetReader::Impl {
   void ReadAhead() {
     std::vector<int> groups;
     double bytes = 0;
-    for (fetched_groups_ = next_group_; fetched_groups_ < selection_.row_groups.size();
-         ++fetched_groups_) {
-      const RowGroup& group = selection_.row_groups[fetched_groups_];
+    for (fetched_groups_ = next_group_; fetched_groups_ < row_groups_.size(); ++fetched_groups_) {
+      const RowGroup& group = row_groups_[fetched_groups_];
       if (group.rows == 0) continue;
       // Each chunk may bring a hole with it, but no more than the rest of its row group.
       const double stored = Measure(group).stored_bytes;
@@ -191,7 +185,7 @@ class ParquetReader::Impl {
     decoder_.reset();
     if (!small_ && !leaves_.empty() && next_group_ >= fetched_groups_) ReadAhead();
     const bool streamed = !small_ && next_group_ >= fetched_groups_;
-    const RowGroup& group = selection_.row_groups[next_group_++];
+    const RowGroup& group = row_groups_[next_group_++];
     row_ = group.first_row;
     group_end_ = row_ + group.rows;
     if (group.rows == 0 || leaves_.empty()) return;
@@ -240,11 +234,11 @@ class ParquetReader::Impl {
   bool small_ = false;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::vector<RowGroup> row_groups_;
+  std::vector<RowGroup> row_groups_;  // After Select(), only those that are wanted.
 
   Selection selection_;
   std::vector<int> leaves_;
-  size_t next_group_ = 0;  // These two count the selection's row groups.
+  size_t next_group_ = 0;
   size_t fetched_groups_ = 0;
 
   int64_t row_ = 0;
@@ -255,23 +249,13 @@ class ParquetReader::Impl {
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
-ParquetReader::ParquetReader(const storage::Env& env, const std::string& url, int64_t expected_size)
-    : impl_(std::make_unique<Impl>(env, url)) {
-  impl_->Open(expected_size);
+}  // namespace
+
+std::unique_ptr<FileReader> OpenParquet(const storage::Env& env, const std::string& url,
+                                        int64_t expected_size) {
+  auto reader = std::make_unique<ParquetReader>(env, url);
+  reader->Open(expected_size);
+  return reader;
 }
-
-ParquetReader::~ParquetReader() = default;
-
-const std::shared_ptr<arrow::Schema>& ParquetReader::schema() const { return impl_->schema(); }
-
-const std::vector<ParquetReader::RowGroup>& ParquetReader::row_groups() const {
-  return impl_->row_groups();
-}
-
-void ParquetReader::Select(Selection selection) { impl_->Select(std::move(selection)); }
-
-ParquetReader::Batch ParquetReader::Next() { return impl_->Next(); }
-
-void ParquetReader::SkipTowards(int64_t row) { impl_->SkipTowards(row); }
 
 }  // namespace tarn::codec

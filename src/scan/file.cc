@@ -1,29 +1,21 @@
 #include "scan/file.h"
 
-#include <string_view>
-
 #include "base/error.h"
+#include "codec/parquet_reader.h"
 
 namespace tarn::scan {
 
-void CheckFormat(const table::DataFile& file) {
-  if (file.format == table::FileFormat::kParquet) return;
-  if (file.format == table::FileFormat::kPuffin) {
-    throw Error(
-        Code::kUnsupported,
-        "cannot read {}: deletion vectors (Puffin files, Iceberg format v3) are not supported",
-        file.path);
+std::unique_ptr<codec::FileReader> OpenFile(const storage::Env& env, const table::DataFile& file) {
+  switch (file.format) {
+    case table::FileFormat::kParquet:
+      return codec::OpenParquet(env, file.path, file.size_bytes);
+    case table::FileFormat::kOrc:
+    case table::FileFormat::kAvro:
+      throw Error(Code::kUnsupported, "cannot read {}: ORC and Avro are not supported", file.path);
+    case table::FileFormat::kPuffin:
+      break;
   }
-  const std::string_view format = file.format == table::FileFormat::kOrc ? "ORC" : "Avro";
-  throw Error(Code::kUnsupported,
-              "cannot read {}: {} data files are not supported; rewrite the table as Parquet",
-              file.path, format);
-}
-
-std::unique_ptr<codec::ParquetReader> OpenFile(const storage::Env& env,
-                                               const table::DataFile& file) {
-  CheckFormat(file);
-  return std::make_unique<codec::ParquetReader>(env, file.path, file.size_bytes);
+  throw Error(Code::kCorrupt, "the manifest lists the Puffin file {} as a file of rows", file.path);
 }
 
 }  // namespace tarn::scan

@@ -1,10 +1,5 @@
 #include "scan/position_deletes.h"
 
-#include <arrow/array/array_binary.h>
-#include <arrow/array/array_dict.h>
-#include <arrow/array/array_primitive.h>
-#include <arrow/record_batch.h>
-
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -19,56 +14,22 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "scan/file.h"
+#include "scan/deletion_vectors.h"
+#include "scan/equality_deletes.h"
+#include "scan/position_delete_file.h"
 #include "storage/url.h"
 
 namespace tarn::scan {
 namespace {
 
-using Bitmaps = std::map<std::string, roaring::Roaring64Map>;
-
-// The indices of file_path and pos. The specification fixes their names, and old files lack ids.
-std::vector<int> FindColumns(const arrow::Schema& schema, const table::DataFile& file) {
-  const int path = schema.GetFieldIndex("file_path");
-  const int position = schema.GetFieldIndex("pos");
-  if (path < 0 || position < path || !arrow::is_binary_like(schema.field(path)->type()->id()) ||
-      schema.field(position)->type()->id() != arrow::Type::INT64) {
-    throw Error(Code::kCorrupt, "the position delete file {} lacks the columns file_path and pos",
-                file.path);
-  }
-  return {path, position};
+bool IsVector(const std::shared_ptr<const table::DataFile>& file) {
+  return file->content == table::FileContent::kPositionDeletes &&
+         file->format == table::FileFormat::kPuffin;
 }
 
-void AddBatch(const arrow::RecordBatch& batch, const table::DataFile& file, Bitmaps& bitmaps) {
-  const arrow::DictionaryArray paths(batch.column_data(0));
-  const arrow::Int64Array positions(batch.column_data(1));
-  const auto& names = dynamic_cast<const arrow::BinaryArray&>(*paths.dictionary());
-  const int32_t* indices = paths.data()->GetValues<int32_t>(1);
-  roaring::Roaring64Map* bitmap = nullptr;
-  for (int64_t row = 0; row < batch.num_rows(); ++row) {
-    if (paths.IsNull(row) || positions.IsNull(row) || positions.Value(row) < 0 ||
-        indices[row] < 0 || indices[row] >= names.length()) {
-      throw Error(Code::kCorrupt, "the position delete file {} has a row that names no position",
-                  file.path);
-    }
-    if (row == 0 || indices[row] != indices[row - 1])
-      bitmap = &bitmaps[names.GetString(indices[row])];
-    bitmap->add(static_cast<uint64_t>(positions.Value(row)));
-  }
-}
-
-Bitmaps ReadDeleteFile(const storage::Env& env, const table::DataFile& file) {
-  const auto reader = OpenFile(env, file);
-  reader->Select({.columns = FindColumns(*reader->schema(), file),
-                  .row_groups = reader->row_groups(),
-                  .dictionaries = true});
-  Bitmaps bitmaps;
-  while (const auto batch = reader->Next().rows) AddBatch(*batch, file, bitmaps);
-  for (auto& [path, bitmap] : bitmaps) {
-    bitmap.runOptimize();
-    bitmap.shrinkToFit();
-  }
-  return bitmaps;
+// A vector holds all that older delete files say of its data file.
+bool HasVector(const table::ScanTask& task) {
+  return std::ranges::any_of(task.deletes.own(), IsVector);
 }
 
 // Whether the file at `place` in the task's shared list is one of the task's.
@@ -113,6 +74,7 @@ struct PositionDeletes::Impl {
     std::map<ListPtr, std::vector<const table::ScanTask*>> sharers;
     std::unique_lock lock(files_mutex);
     for (const table::ScanTask& task : tasks) {
+      if (HasVector(task)) continue;
       if (const ListPtr& list = task.deletes.shared().files) sharers[list].push_back(&task);
       for (const auto& file : task.deletes.own()) {
         if (file->content != table::FileContent::kPositionDeletes) continue;
@@ -159,7 +121,7 @@ struct PositionDeletes::Impl {
   void Read(DeleteFile& state, const table::DataFile& file) {
     const std::scoped_lock reading(state.reading);
     if (state.read) return;
-    Bitmaps bitmaps = ReadDeleteFile(env, file);
+    auto bitmaps = ReadPositionDeleteFile(env, file);
     const std::scoped_lock lock(pieces_mutex);
     for (auto& [url, positions] : bitmaps) {
       auto [origin, path] = storage::SplitOrigin(url);
@@ -169,6 +131,8 @@ struct PositionDeletes::Impl {
   }
 
   storage::Env env;
+  DeletionVectors vectors{env};
+  EqualityIndex equality{env};
   std::mutex files_mutex;
   std::unordered_map<std::string, DeleteFile> files;
   std::map<ListPtr, SharedList> lists;
@@ -180,10 +144,27 @@ PositionDeletes::PositionDeletes(const storage::Env& env) : impl_(std::make_uniq
 
 PositionDeletes::~PositionDeletes() = default;
 
-void PositionDeletes::Prefetch(std::span<const table::ScanTask> tasks) { impl_->Load(tasks); }
+void PositionDeletes::Prefetch(std::span<const table::ScanTask> tasks) {
+  std::vector<const table::DataFile*> vectors;
+  for (const table::ScanTask& task : tasks) {
+    for (const auto& file : task.deletes.own()) {
+      if (IsVector(file)) vectors.push_back(file.get());
+    }
+  }
+  impl_->vectors.Prefetch(vectors);
+  impl_->Load(tasks);
+}
+
+EqualityIndex& PositionDeletes::equality() { return impl_->equality; }
 
 roaring::Roaring64Map PositionDeletes::For(const table::ScanTask& task) {
   roaring::Roaring64Map deleted;
+  if (HasVector(task)) {
+    for (const auto& file : task.deletes.own()) {
+      if (IsVector(file)) deleted |= impl_->vectors.Get(*file);
+    }
+    return deleted;
+  }
   const Impl::Wanted wanted = impl_->Load({&task, 1});
   const auto listed = [&](const Impl::DeleteFile* file) {
     if (wanted.own.contains(file)) return true;

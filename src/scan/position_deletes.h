@@ -9,8 +9,10 @@
 
 namespace tarn::scan {
 
-// Deleted positions for the tasks of one scan. A delete file is read once, however many data files
-// it covers. Safe from any thread.
+class EqualityIndex;
+
+// Deleted positions for the tasks of one scan, from delete files and deletion vectors. A delete
+// file is read once, however many data files it covers. Safe from any thread.
 class PositionDeletes {
  public:
   explicit PositionDeletes(const storage::Env& env);
@@ -20,6 +22,9 @@ class PositionDeletes {
   void Prefetch(std::span<const table::ScanTask> tasks);
   // Leaves equality deletes out.
   roaring::Roaring64Map For(const table::ScanTask& task);
+
+  // Where the scan's readers share their equality deletes.
+  EqualityIndex& equality();
 
  private:
   struct Impl;

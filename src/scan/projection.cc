@@ -117,7 +117,7 @@ class Planner {
   Step Fill(const table::Field& field) const {
     Step step{.type = table::ToArrow(field.type)};
     const auto constant = task_.constants.find(field.id);
-    if (constant != task_.constants.end()) step.constant = constant->second;
+    step.constant = constant != task_.constants.end() ? constant->second : field.initial_default;
     if (field.required && table::IsNull(step.constant)) {
       throw Error(Code::kCorrupt, "{} lacks the required column \"{}\"", task_.file.path,
                   field.name);

@@ -13,16 +13,17 @@
 #include "base/arrow_status.h"
 #include "scan/equality_deletes.h"
 #include "scan/file.h"
+#include "scan/lineage.h"
 #include "scan/projection.h"
 #include "table/arrow_schema.h"
 
 namespace tarn::scan {
 namespace {
 
-using codec::ParquetReader;
+using codec::FileReader;
 
 // The rows of `batch` at `positions`, which count from the start of the file.
-std::shared_ptr<arrow::RecordBatch> Take(const ParquetReader::Batch& batch,
+std::shared_ptr<arrow::RecordBatch> Take(const FileReader::Batch& batch,
                                          std::span<const int64_t> positions,
                                          arrow::MemoryPool* pool) {
   if (std::ssize(positions) == batch.rows->num_rows()) return batch.rows;
@@ -41,7 +42,7 @@ std::shared_ptr<arrow::RecordBatch> Take(const ParquetReader::Batch& batch,
   return arrow::RecordBatch::Make(batch.rows->schema(), indices->length(), std::move(columns));
 }
 
-bool StartsIn(const ParquetReader::RowGroup& group, const std::optional<table::ByteRange>& range) {
+bool StartsIn(const FileReader::RowGroup& group, const std::optional<table::ByteRange>& range) {
   return !range || (group.offset >= range->offset && group.offset - range->offset < range->length);
 }
 
@@ -59,17 +60,16 @@ struct Reader::Impl {
         schema(table::ToArrow(wanted)),
         file(OpenFile(env, task.file)),
         deleted(deletes.For(task)),
-        equality(env, task),
+        equality(deletes.equality(), task),
+        lineage(task, wanted),
         projection(*file->schema(), task, Join(wanted, equality.fields())) {
-    ParquetReader::Selection selection{.columns = projection.columns()};
-    for (const ParquetReader::RowGroup& group : file->row_groups()) {
-      if (StartsIn(group, task.range) && !IsAllDeleted(group))
-        selection.row_groups.push_back(group);
-    }
-    file->Select(std::move(selection));
+    file->Select({.columns = projection.columns(),
+                  .wants = [this, range = task.range](const FileReader::RowGroup& group) {
+                    return StartsIn(group, range) && !IsAllDeleted(group);
+                  }});
   }
 
-  bool IsAllDeleted(const ParquetReader::RowGroup& group) const {
+  bool IsAllDeleted(const FileReader::RowGroup& group) const {
     if (group.rows == 0) return true;
     const uint64_t first = group.first_row;
     return deleted.contains(first) &&
@@ -97,9 +97,10 @@ struct Reader::Impl {
 
   arrow::MemoryPool* pool;
   std::shared_ptr<arrow::Schema> schema;
-  std::unique_ptr<ParquetReader> file;
+  std::unique_ptr<FileReader> file;
   roaring::Roaring64Map deleted;
   EqualityDeletes equality;
+  Lineage lineage;
   Projection projection;
   std::vector<int64_t> positions;
 };
@@ -120,9 +121,10 @@ std::shared_ptr<arrow::RecordBatch> Reader::Next() {
     if (impl_->positions.empty()) continue;
     arrow::ArrayVector wanted = rows->columns();
     wanted.resize(impl_->schema->num_fields());
-    return Take(
+    const auto live = Take(
         {arrow::RecordBatch::Make(impl_->schema, rows->num_rows(), std::move(wanted)), first_row},
         impl_->positions, impl_->pool);
+    return impl_->lineage.Inherit(live, impl_->positions, impl_->pool);
   }
 }
 
@@ -139,18 +141,17 @@ std::shared_ptr<arrow::RecordBatch> ReadRows(const storage::Env& env, const tabl
 
   const auto file = OpenFile(env, task.file);
   const Projection columns(*file->schema(), task, projection);
-  ParquetReader::Selection selection{.columns = columns.columns()};
-  for (const ParquetReader::RowGroup& group : file->row_groups()) {
-    const auto next = std::ranges::lower_bound(positions, group.first_row);
-    if (next != positions.end() && *next - group.first_row < group.rows)
-      selection.row_groups.push_back(group);
-  }
-  file->Select(std::move(selection));
+  const Lineage lineage(task, projection);
+  file->Select(
+      {.columns = columns.columns(), .wants = [positions](const FileReader::RowGroup& group) {
+         const auto next = std::ranges::lower_bound(positions, group.first_row);
+         return next != positions.end() && *next - group.first_row < group.rows;
+       }});
 
   arrow::RecordBatchVector found;
   while (!positions.empty()) {
     file->SkipTowards(positions.front());
-    const ParquetReader::Batch batch = file->Next();
+    const FileReader::Batch batch = file->Next();
     if (batch.rows == nullptr) {
       throw Error(Code::kCorrupt, "{} has no row at position {}", task.file.path,
                   positions.front());
@@ -158,7 +159,9 @@ std::shared_ptr<arrow::RecordBatch> ReadRows(const storage::Env& env, const tabl
     const size_t count =
         std::ranges::lower_bound(positions, batch.first_row + batch.rows->num_rows()) -
         positions.begin();
-    if (count > 0) found.push_back(columns.Apply(*Take(batch, positions.first(count), pool), pool));
+    if (count == 0) continue;
+    const auto rows = columns.Apply(*Take(batch, positions.first(count), pool), pool);
+    found.push_back(lineage.Inherit(rows, positions.first(count), pool));
     positions = positions.subspan(count);
   }
   return found.size() == 1 ? found.front() : Unwrap(arrow::ConcatenateRecordBatches(found, pool));

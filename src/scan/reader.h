@@ -14,7 +14,8 @@ namespace tarn::scan {
 
 // Reads a task's live rows in file order, in bounded memory. Batches have the schema
 // ToArrow(projection): columns are matched by id, promoted, and filled in where the file lacks
-// them. A task with no deletes gives every row of its file. For one thread at a time.
+// them. `projection` may hold fields of LineageSchema(). A task with no deletes gives every row of
+// its file. For one thread at a time. `deletes` must outlive it.
 class Reader {
  public:
   Reader(const storage::Env& env, const table::ScanTask& task, const table::Schema& projection,

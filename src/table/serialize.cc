@@ -32,6 +32,11 @@ void Members(Is<ColumnStats> auto& stats, auto&& visit) {
   visit("upper", stats.upper);
 }
 
+void Members(Is<ByteRange> auto& range, auto&& visit) {
+  visit("offset", range.offset);
+  visit("length", range.length);
+}
+
 void Members(Is<DataFile> auto& file, auto&& visit) {
   visit("content", file.content);
   visit("path", file.path);
@@ -45,6 +50,8 @@ void Members(Is<DataFile> auto& file, auto&& visit) {
   visit("equality-ids", file.equality_ids);
   visit("sort-order-id", file.sort_order_id);
   visit("referenced-data-file", file.referenced_data_file);
+  visit("blob", file.blob);
+  visit("first-row-id", file.first_row_id);
 }
 
 void Members(Is<Type> auto& type, auto&& visit) {
@@ -61,6 +68,8 @@ void Members(Is<Field> auto& field, auto&& visit) {
   visit("type", field.type);
   visit("required", field.required);
   visit("doc", field.doc);
+  visit("initial-default", field.initial_default);
+  visit("write-default", field.write_default);
 }
 
 void Members(Is<MappedField> auto& field, auto&& visit) {
@@ -69,12 +78,8 @@ void Members(Is<MappedField> auto& field, auto&& visit) {
   visit("children", field.children);
 }
 
-void Members(Is<ByteRange> auto& range, auto&& visit) {
-  visit("offset", range.offset);
-  visit("length", range.length);
-}
-
 void Members(Is<ScanTask> auto& task, auto&& visit) {
+  constexpr bool kReading = !std::is_const_v<std::remove_reference_t<decltype(task)>>;
   visit("file", task.file);
   visit("recorded-path", task.recorded_path);
   visit("range", task.range);
@@ -82,10 +87,13 @@ void Members(Is<ScanTask> auto& task, auto&& visit) {
   visit("name-mapping", task.name_mapping);
   DeleteFiles::List deletes = task.deletes.All(task.path_in_deletes());
   visit("deletes", deletes);
-  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(task)>>) {
+  if constexpr (kReading) {
     for (auto& file : deletes) task.deletes.Add(std::move(file));
   }
   visit("equality-fields", task.equality_fields);
+  std::optional<int64_t> sequence_number = task.sequence_number;  // Older tasks have none.
+  visit("sequence-number", sequence_number);
+  if constexpr (kReading) task.sequence_number = sequence_number.value_or(0);
 }
 
 // In the order of each enumeration.
@@ -200,7 +208,8 @@ T Decode(const Json& json) {
     for (const Json& item : json) value.push_back(Decode<typename T::value_type>(item));
   } else {
     Members(value, [&json]<typename Member>(const char* name, Member& member) {
-      if (!Nullable<Member> || json.contains(name)) member = Decode<Member>(json.at(name));
+      constexpr bool kOptional = Nullable<Member> || std::is_same_v<Member, Literal>;
+      if (!kOptional || json.contains(name)) member = Decode<Member>(json.at(name));
     });
   }
   return value;

@@ -384,16 +384,13 @@ TEST_P(ScanContract, AMissingFileIsAnError) {
   EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kNotFound, ".parquet"));
 }
 
-TEST_P(ScanContract, RefusesOtherFormatsByName) {
+TEST_P(ScanContract, AFileThatIsNotInItsStatedFormatIsAnErrorThatNamesIt) {
   table::ScanTask task = WriteNumbers(1, 1);
-  task.file.format = table::FileFormat::kOrc;
-  EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kUnsupported, "ORC"));
-  task.file.format = table::FileFormat::kAvro;
-  EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kUnsupported, "Avro"));
-  task.file.format = table::FileFormat::kParquet;
-  task.deletes = {std::make_shared<table::DataFile>(table::DataFile{
-      table::FileContent::kPositionDeletes, Url("d.puffin"), table::FileFormat::kPuffin})};
-  EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kUnsupported, "deletion vectors"));
+  for (const auto format :
+       {table::FileFormat::kOrc, table::FileFormat::kAvro, table::FileFormat::kPuffin}) {
+    task.file.format = format;
+    EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kCorrupt, task.file.path));
+  }
 }
 
 }  // namespace tarn::test

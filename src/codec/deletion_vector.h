@@ -1,0 +1,16 @@
+#pragma once
+
+#include <roaring/roaring64map.hh>
+#include <string>
+#include <string_view>
+
+// The blob that holds a data file's deleted positions: length, magic, bitmap and checksum.
+namespace tarn::codec {
+
+inline constexpr std::string_view kVectorBlobType = "deletion-vector-v1";
+
+std::string EncodeDeletionVector(roaring::Roaring64Map positions);
+// Throws Code::kCorrupt.
+roaring::Roaring64Map DecodeDeletionVector(std::string_view blob);
+
+}  // namespace tarn::codec
