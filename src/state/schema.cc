@@ -38,7 +38,16 @@ void MigrateSchema(db::Connection& connection) {
            UNIQUE (job, object, kind, message)))",
       "CREATE INDEX tarn_events_by_time ON tarn_events (job, time_us)",
   };
-  db::Migrate(connection, "state", {first});
+  const db::Migration second = {
+      R"(CREATE TABLE tarn_definitions (
+           kind TEXT NOT NULL,
+           namespace TEXT NOT NULL,
+           name TEXT NOT NULL,
+           definition TEXT NOT NULL,
+           secret TEXT NOT NULL,
+           PRIMARY KEY (kind, namespace, name)))",
+  };
+  db::Migrate(connection, "state", {first, second});
 }
 
 }  // namespace tarn::state

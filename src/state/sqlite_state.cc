@@ -9,6 +9,7 @@
 #include "db/connection.h"
 #include "state/job_lock.h"
 #include "state/schema.h"
+#include "state/sqlite_definitions.h"
 
 namespace tarn::state {
 namespace {
@@ -96,6 +97,7 @@ class SqliteState final : public State {
  public:
   SqliteState(const std::filesystem::path& file, Clock& clock)
       : database_{db::Connection(file), db::Connection(file)},
+        definitions_(database_.reader, database_.writer),
         lock_file_(writer().path().parent_path() / "leases.lock"),
         clock_(clock) {
     MigrateSchema(writer());
@@ -115,6 +117,8 @@ class SqliteState final : public State {
   void SetSetting(const std::string& name, const std::string& value) override {
     writer().Execute("INSERT OR REPLACE INTO tarn_settings VALUES (?, ?)", {name, value});
   }
+
+  Definitions& definitions() override { return definitions_; }
 
   void CreateJob(const Job& job) override {
     const int64_t created = writer().Execute(
@@ -254,6 +258,7 @@ class SqliteState final : public State {
   }
 
   Database database_;
+  SqliteDefinitions definitions_;
   std::filesystem::path lock_file_;
   Clock& clock_;
 };

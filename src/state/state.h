@@ -11,6 +11,8 @@
 
 namespace tarn::state {
 
+class Definitions;
+
 struct JobKey {
   std::string kind;  // Such as "mirror".
   std::string name;
@@ -50,6 +52,8 @@ class State {
   virtual std::string LakeId() = 0;  // 16 hexadecimal digits, fixed when the lake is made.
   virtual std::optional<std::string> FindSetting(const std::string& name) = 0;
   virtual void SetSetting(const std::string& name, const std::string& value) = 0;
+
+  virtual Definitions& definitions() = 0;
 
   virtual void CreateJob(const Job& job) = 0;  // Code::kExists if it does.
   virtual void UpdateJob(const Job& job) = 0;  // Code::kNotFound if it is gone.

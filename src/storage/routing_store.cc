@@ -1,8 +1,10 @@
 #include "storage/routing_store.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "storage/local_store.h"
+#include "storage/pinned_store.h"
 #include "storage/s3/store.h"
 #include "storage/url.h"
 
@@ -10,6 +12,21 @@ namespace tarn::storage {
 
 RoutingStore::RoutingStore(Clock& clock, Random& random, StopSwitch stop)
     : clock_(clock), random_(random), stop_(std::move(stop)), local_(MakeLocalStore(counters_)) {}
+
+std::shared_ptr<ObjectStore> RoutingStore::PinnedTo(const s3::Settings& settings) {
+  constexpr size_t kMaxKept = 32;
+  const std::scoped_lock lock(s3_mutex_);
+  const auto kept =
+      std::ranges::find_if(pinned_, [&](const auto& entry) { return entry.first == settings; });
+  if (kept != pinned_.end()) {
+    pinned_.splice(pinned_.begin(), pinned_, kept);
+  } else {
+    pinned_.emplace_front(settings, Pin(s3::MakeStore(settings, counters_, clock_, random_, stop_),
+                                        settings.endpoint));
+    if (pinned_.size() > kMaxKept) pinned_.pop_back();
+  }
+  return pinned_.front().second;
+}
 
 ObjectStore& RoutingStore::For(const std::string& url) {
   if (ParseUrl(url).kind == Url::Kind::kLocal) return *local_;

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/stop_switch.h"
 #include "storage/object_store.h"
 #include "storage/request_counters.h"
+#include "storage/s3/settings.h"
 
 namespace tarn::storage {
 
@@ -19,6 +22,9 @@ class RoutingStore final : public ObjectStore {
   RoutingStore(Clock& clock, Random& random, StopSwitch stop = {});
 
   const RequestCounters& counters() const { return counters_; }
+  // A store for the one endpoint of `settings`, which shares this one's counters and stop, and must
+  // not outlive it. Recent ones are kept, with their connections.
+  std::shared_ptr<ObjectStore> PinnedTo(const s3::Settings& settings);
 
   ObjectInfo Stat(const std::string& url) override { return For(url).Stat(url); }
   std::string Get(const std::string& url) override { return For(url).Get(url); }
@@ -47,6 +53,7 @@ class RoutingStore final : public ObjectStore {
   std::unique_ptr<ObjectStore> local_;
   std::mutex s3_mutex_;
   std::unique_ptr<ObjectStore> s3_;
+  std::list<std::pair<s3::Settings, std::shared_ptr<ObjectStore>>> pinned_;  // Latest used first.
 };
 
 }  // namespace tarn::storage

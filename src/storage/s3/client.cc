@@ -137,6 +137,7 @@ auto Client::Send(std::string_view verb, const std::string& url, std::atomic<int
     failure.url = url;
     failure.bucket = place.bucket;
     failure.endpoint = route.endpoint;
+    failure.signer = sdk_.settings().signer;
     const std::string region = RightRegion(failure);
     if (redirected || region.empty() || region == route.region) throw Explain(failure);
     sdk_.SetRegion(place, region);

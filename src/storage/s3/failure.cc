@@ -47,8 +47,21 @@ Diagnosis DiagnoseRefusal(const Failure& failure, const std::string& server) {
   // S3's reply to a bad token or signature may quote it, so those messages are left out.
   if (IsNamed(failure, {"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken",
                         "InvalidTokenId", "InvalidSecurity"})) {
-    return {Code::kDenied, Format("{} rejected the credentials ({}); check AWS_ACCESS_KEY_ID, "
-                                  "AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or AWS_PROFILE",
+    return {Code::kDenied,
+            Format("{} rejected the credentials ({}); check {}", server, failure.name,
+                   failure.signer == Signer::kGivenKeys
+                       ? "the keys in the statement or its named collection"
+                       : "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or "
+                         "AWS_PROFILE")};
+  }
+  if (failure.signer == Signer::kNobody && (failure.status == 401 || failure.status == 403)) {
+    return {Code::kDenied,
+            Format("{} denies access to unsigned requests; give keys, a named collection, or "
+                   "use_environment_credentials = true",
+                   server)};
+  }
+  if (failure.signer == Signer::kGivenKeys && failure.name.starts_with("Authorization")) {
+    return {Code::kDenied, Format("{} rejected the signature ({}); check the keys and the region",
                                   server, failure.name)};
   }
   if (IsNamed(failure, {"ExpiredToken", "TokenRefreshRequired"})) {

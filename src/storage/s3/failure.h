@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "storage/s3/settings.h"
 
 namespace tarn::storage::s3 {
 
@@ -12,8 +13,9 @@ struct Failure {
   std::string url;
   std::string bucket;
   std::string endpoint;  // Empty for AWS.
-  int status = 0;        // HTTP's, or 0 if no whole reply came.
-  std::string name;      // S3's code, such as "NoSuchBucket". A reply to HEAD has none.
+  Signer signer = Signer::kEnvironment;
+  int status = 0;    // HTTP's, or 0 if no whole reply came.
+  std::string name;  // S3's code, such as "NoSuchBucket". A reply to HEAD has none.
   std::string message;
   std::string bucket_region;  // The reply's x-amz-bucket-region header.
 };

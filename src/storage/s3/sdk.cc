@@ -110,6 +110,20 @@ class LazyChain final : public Aws::Auth::AWSCredentialsProviderChain {
   };
 };
 
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> MakeCredentials(const Settings& settings,
+                                                                   LazyChain::Config chain) {
+  if (settings.signer == Signer::kNobody) {
+    return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
+  }
+  if (settings.signer == Signer::kGivenKeys) {
+    return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
+        settings.access_key_id, settings.secret_access_key, settings.session_token);
+  }
+  chain.region = settings.region;
+  chain.imdsConfig.disableImds = false;  // An instance's role is the chain's last resort.
+  return std::make_shared<LazyChain>(chain);
+}
+
 struct Users {
   std::mutex mutex;
   int count = 0;
@@ -179,16 +193,13 @@ Sdk::Sdk(Settings settings) : settings_(std::move(settings)) {
   if (settings_.endpoint.empty()) {
     settings_.endpoint = Aws::Config::GetCachedConfigValue(config.profileName, "endpoint_url");
   }
-  auto chain = config.credentialProviderConfig;
-  chain.region = settings_.region;
-  chain.imdsConfig.disableImds = false;  // An instance's role is the chain's last resort.
-  credentials_ = std::make_shared<LazyChain>(chain);
+  credentials_ = MakeCredentials(settings_, config.credentialProviderConfig);
 }
 
 Sdk::~Sdk() = default;
 
 Sdk::Route Sdk::RouteTo(const Url& url) {
-  CheckCredentials(url);
+  if (settings_.signer != Signer::kNobody) CheckCredentials(url);
   // There is one set of credentials, so a configured endpoint stands in for Google as for AWS.
   const bool replaced =
       url.endpoint.empty() || (url.endpoint == kGoogleEndpoint && !settings_.endpoint.empty());

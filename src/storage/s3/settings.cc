@@ -86,8 +86,19 @@ std::string EndpointFromEnvironment() {
 }
 
 bool IsAwsEndpoint(std::string_view endpoint) {
-  return (endpoint.ends_with(".amazonaws.com") || endpoint.ends_with(".amazonaws.com.cn")) &&
-         (endpoint.starts_with("https://s3") || endpoint.starts_with("http://s3"));
+  if (!endpoint.starts_with("https://s3") && !endpoint.starts_with("http://s3")) return false;
+  if (endpoint.ends_with(".cn")) endpoint.remove_suffix(3);
+  constexpr std::string_view kDomain = ".amazonaws.com";
+  if (!endpoint.ends_with(kDomain)) return false;
+  endpoint.remove_suffix(kDomain.size());
+  // Other services, such as load balancers, have hosts in this domain that anyone can name.
+  for (size_t dot = endpoint.rfind('.'); dot != std::string_view::npos; dot = endpoint.rfind('.')) {
+    const std::string_view label = endpoint.substr(dot + 1);
+    const bool region = std::ranges::count(label, '-') >= 2 && std::isdigit(label.back()) != 0;
+    if (!region && label != "dualstack") return false;
+    endpoint = endpoint.substr(0, dot);
+  }
+  return true;
 }
 
 bool IsRegionName(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,7 +8,9 @@ namespace tarn::storage::s3 {
 
 inline constexpr std::string_view kGoogleEndpoint = "https://storage.googleapis.com";
 
-// What the environment says about S3, apart from credentials. docs/storage.md lists the variables.
+enum class Signer : uint8_t { kEnvironment, kGivenKeys, kNobody };
+
+// How to reach S3. docs/storage.md lists the variables that ReadSettings() takes it from.
 struct Settings {
   std::string endpoint;  // Each is empty if unset.
   std::string region;
@@ -15,6 +18,13 @@ struct Settings {
   std::string kms_key_id;
   std::string ca_file;
   bool virtual_hosts = false;  // Name the bucket in the host even if the endpoint is not AWS's.
+
+  Signer signer = Signer::kEnvironment;
+  std::string access_key_id;  // These three are for kGivenKeys.
+  std::string secret_access_key;
+  std::string session_token;
+
+  bool operator==(const Settings& other) const = default;
 };
 
 Settings ReadSettings();  // Code::kInvalid for a wrong value.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "storage/object_store.h"
+
+namespace tarn::storage {
+
+// `remote`, refusing local files and every host but `endpoint` with Code::kDenied. The paths in
+// someone else's table then cannot lead its credentials, or a query, anywhere else.
+std::unique_ptr<ObjectStore> Pin(std::unique_ptr<ObjectStore> remote, std::string endpoint);
+
+}  // namespace tarn::storage
