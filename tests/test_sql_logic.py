@@ -1,20 +1,28 @@
-"""Runs tests/sql/*.test, in the style of sqllogictest, on one lake that PyIceberg wrote.
+"""Runs tests/sql/*.test, in the style of sqllogictest, each in one session on a lake of its own.
 
 Records are separated by blank lines. Each is a header, SQL, and after `----` what to expect:
 `statement ok`; `statement error`, with part of the message; or `query`, with its rows as CSV.
+`{folder}` stands for a folder of the test's own. The lake starts empty, unless the file has the
+line `# lake: shop`: it then holds the tables below, which PyIceberg wrote.
+
+An error ends the program, as in any script. The next record gets a new session, with no open
+transaction, that has repeated the records which begin with SET, USE, PREPARE or CREATE TEMP.
 """
 
+import re
+import subprocess
+import tempfile
 from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
-from harness.lake import Lake
 from harness.readers import pyiceberg_catalog
-from harness.tarn import Tarn
 
 FILES = sorted((Path(__file__).parent / "sql").glob("*.test"))
+SESSION_STATE = re.compile(r"(SET|RESET|USE|PREPARE|CREATE (OR REPLACE )?TEMP(ORARY)?)\b", re.I)
+END = "end of the record"
 
 
 def orders(ids):
@@ -43,22 +51,71 @@ TABLES = {
 }
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("shop"))
+def fill_shop(lake):
     catalog = pyiceberg_catalog(lake)
     for name, files in TABLES.items():
         catalog.create_namespace_if_not_exists(name.split(".")[0])
-        properties = {"tarn.mirror": "shop"} if name == "app.customers" else {}
-        table = catalog.create_table(name, files[0].schema, properties=properties)
+        table = catalog.create_table(name, files[0].schema)
         for rows in files:
             if rows:
                 table.append(rows)
-    return Tarn(lake)
 
 
-def records(path):
-    for block in path.read_text().split("\n\n"):
+class Session:
+    """Starts the program when a record needs it."""
+
+    def __init__(self, tarn):
+        self.tarn = tarn
+        self.process = None
+        self.state = []
+
+    def start(self):
+        self.errors = tempfile.TemporaryFile("a+")  # noqa: SIM115 (closed with the process)
+        self.process = subprocess.Popen(
+            self.tarn.command("sql", "--format", "csv"),
+            env=self.tarn.full_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.errors,
+            text=True,
+        )
+        for sql in self.state:
+            assert self.run(sql)[1] is None, sql
+
+    def run(self, sql):
+        """Returns the lines printed, and the error if there was one."""
+        if not self.process:
+            self.start()
+        print(f'{sql}\n; SELECT 1 AS "{END}";', file=self.process.stdin, flush=True)
+        lines = []
+        for line in self.process.stdout:
+            if line == END + "\n":
+                self.process.stdout.readline()
+                return lines, None
+            lines.append(line.removesuffix("\n"))
+        status, errors = self.close()
+        assert status == 1, f"{sql}\nexit status {status}\n{errors}"
+        return lines, errors
+
+    def close(self):
+        process, self.process = self.process, None
+        if not process:
+            return 0, ""
+        process.communicate()
+        with self.errors:
+            self.errors.seek(0)
+            return process.returncode, self.errors.read()
+
+
+@pytest.fixture
+def session(tarn):
+    session = Session(tarn)
+    yield session
+    session.close()
+
+
+def records(text):
+    for block in text.split("\n\n"):
         lines = [line for line in block.strip().split("\n") if not line.startswith("#")]
         if lines:
             sql, _, expected = "\n".join(lines[1:]).partition("\n----")
@@ -66,16 +123,21 @@ def records(path):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_file(shop, path):
-    session = ""  # An error ends the program, so each record gets a new one and replays these.
-    for kind, sql, expected in records(path):
-        result = shop.run("sql", "--format", "csv", stdin=session + sql, status=None)
-        context = f"{sql}\n{result.stderr}"
-        assert result.returncode == (1 if kind == "statement error" else 0), context
+def test_file(lake, session, tmp_path, path):
+    text = path.read_text().replace("{folder}", str(tmp_path))
+    if "# lake: shop" in text.splitlines():
+        fill_shop(lake)
+    for kind, sql, expected in records(text):
+        lines, error = session.run(sql)
+        context = f"{sql}\n{error or ''}"
+        assert (error is not None) == (kind == "statement error"), context
         if kind == "query":
-            assert result.stdout.splitlines()[1:] == expected.splitlines(), context
+            assert lines[1:] == (expected.split("\n") if expected else []), context
         elif kind == "statement error":
-            assert expected and expected in result.stderr, context
+            assert expected and expected in error, context
         else:
-            assert (kind, result.stdout) == ("statement ok", ""), context
-            session += sql + ";\n"
+            assert (kind, lines) == ("statement ok", []), context
+            if SESSION_STATE.match(sql):
+                session.state.append(sql)
+    status, errors = session.close()
+    assert status == 0, errors
