@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct CommitResult {
   Outcome outcome = Outcome::kUnknown;
   std::vector<iceberg::MetadataPtr> tables;  // If won, each table's new version, in order.
   std::string cause;                         // If unknown, what went wrong.
+  // If unknown, metadata files that no other attempt can name. A table that has one proves a win.
+  std::vector<std::string> offered_files;
 };
 
 // The last chance to call a commit off, by throwing. May be empty.
@@ -43,7 +46,23 @@ class Catalog {
   virtual ~Catalog() = default;
 
   // False if it was there already. Creating a table creates its namespace too.
-  virtual bool CreateNamespace(const std::string& space) = 0;
+  virtual bool CreateNamespace(const std::string& space,
+                               const iceberg::Properties& properties = {}) = 0;
+  // Such as its location and comment. None if it is absent.
+  virtual iceberg::Properties NamespaceProperties(const std::string& space) = 0;
+  // False if it was absent. Code::kInvalid if it holds a table.
+  virtual bool DropNamespace(const std::string& space) = 0;
+
+  // Forgets the table, and neither reads nor deletes a file. Returns its last metadata file, or
+  // nothing if it was absent.
+  virtual std::optional<std::string> DropTable(const TableName& table) = 0;
+  // Code::kNotFound if `from` is absent, and Code::kExists if `to` is there.
+  virtual void RenameTable(const TableName& from, const TableName& to) = 0;
+  // Names a table that exists as files. Code::kExists if the name is taken, and Code::kInvalid if
+  // its location overlaps another table's.
+  virtual iceberg::MetadataPtr RegisterTable(const TableName& table,
+                                             const std::string& metadata_file) = 0;
+
   virtual std::shared_ptr<const View> CurrentView() = 0;
   // The tables as they were at one instant, in order. Null for one that is absent.
   virtual std::vector<iceberg::MetadataPtr> LoadAll(const std::vector<TableName>& tables) = 0;

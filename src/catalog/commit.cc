@@ -1,5 +1,6 @@
 #include "catalog/commit.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -15,7 +16,8 @@ using iceberg::MetadataPtr;
 using Changes = std::vector<const iceberg::Change*>;
 
 constexpr Duration kFirstWait = std::chrono::milliseconds(10);
-constexpr Duration kLongestWait = std::chrono::seconds(2);
+// A writer that has just won never waits, so a long wait would only starve the others.
+constexpr Duration kLongestWait = std::chrono::milliseconds(500);
 
 class CommitLoop {
  public:
@@ -40,6 +42,7 @@ class CommitLoop {
       }
       CommitResult result = Attempt(latest);
       if (result.outcome == Outcome::kWon) return std::move(result.tables);
+      offered_files_ = std::move(result.offered_files);
       if (result.outcome == Outcome::kLost) env_.clock.Sleep(backoff.Next(), options_.stop);
       // A proxy that repeats a request can make a win look like a loss, so look in either case.
       latest = LookAgain();
@@ -70,9 +73,18 @@ class CommitLoop {
   // A commit is atomic, so one table answers for all.
   bool HasLanded(const std::vector<MetadataPtr>& latest) const {
     for (size_t i = 0; i < changes_.size(); ++i) {
-      if (latest[i] != nullptr && changes_[i]->IsIn(*latest[i])) return true;
+      if (latest[i] != nullptr && (changes_[i]->IsIn(*latest[i]) || HasOfferedFile(*latest[i]))) {
+        return true;
+      }
     }
     return false;
+  }
+
+  bool HasOfferedFile(const iceberg::Metadata& table) const {
+    return std::ranges::any_of(offered_files_, [&](const std::string& file) {
+      return table.file == file ||
+             std::ranges::count(table.metadata_log, file, &iceberg::MetadataLogEntry::file) > 0;
+    });
   }
 
   std::vector<MetadataPtr> LookAgain() {
@@ -109,6 +121,7 @@ class CommitLoop {
   const CommitOptions& options_;
   std::vector<TableName> names_;
   std::vector<std::vector<std::string>> written_;  // By the last attempt, for each table.
+  std::vector<std::string> offered_files_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace tarn::catalog {
 
 struct CommitOptions {
   Precondition precondition;  // Runs just before each swap.
-  int max_attempts = 20;      // Losing them all is Code::kConflict.
+  int max_attempts = 100;     // Losing them all is Code::kConflict.
   std::stop_token stop;       // Ends the wait between attempts with Code::kCancelled.
 };
 

@@ -41,6 +41,14 @@ constexpr std::string_view kSelectNamespaces = R"(
 SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = 'tarn'
 UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = 'tarn')";
 
+constexpr std::string_view kWhereName =
+    "WHERE catalog_name = 'tarn' AND table_namespace = ? AND table_name = ?";
+
+constexpr std::string_view kExistsKey = "exists";
+constexpr std::string_view kInsertProperty = R"(
+INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)
+VALUES ('tarn', ?, ?, ?) ON CONFLICT DO NOTHING)";
+
 }  // namespace
 
 JdbcTables::JdbcTables(const std::filesystem::path& file) : connection_(file) {
@@ -71,16 +79,77 @@ std::vector<std::string> JdbcTables::ReadPointers(const std::vector<TableName>& 
   return files;
 }
 
-bool JdbcTables::CreateNamespace(const std::string& space) {
-  if (space.empty()) throw Error(Code::kInvalid, "a namespace needs a name");
+bool JdbcTables::CreateNamespace(const std::string& space, const iceberg::Properties& properties) {
+  if (properties.contains(kExistsKey)) {
+    throw Error(Code::kInvalid, "the namespace property \"{}\" is reserved; rename it", kExistsKey);
+  }
   const std::string find = Format("SELECT 1 FROM ({}) WHERE namespace = ?", kSelectNamespaces);
   // Asking first takes no write lock, and works on a full disk.
   if (!connection_.Query(find, {space}).empty()) return false;
-  return connection_.Execute(
-             "INSERT INTO iceberg_namespace_properties "
-             "(catalog_name, namespace, property_key, property_value) "
-             "VALUES ('tarn', ?, 'exists', 'true') ON CONFLICT DO NOTHING",
-             {space}) > 0;
+  bool created = false;
+  connection_.Transact([&] {
+    created = connection_.Query(find, {space}).empty();
+    if (!created) return;
+    RecordNamespace(space);
+    for (const auto& [key, value] : properties) {
+      connection_.Execute(kInsertProperty, {space, key, value});
+    }
+  });
+  return created;
+}
+
+iceberg::Properties JdbcTables::NamespaceProperties(const std::string& space) {
+  iceberg::Properties properties;
+  for (const db::Row& row : connection_.Query(
+           "SELECT property_key, coalesce(property_value, '') FROM iceberg_namespace_properties "
+           "WHERE catalog_name = 'tarn' AND namespace = ? AND property_key <> ?",
+           {space, kExistsKey})) {
+    properties[row[0].text()] = row[1].text();
+  }
+  return properties;
+}
+
+bool JdbcTables::DropNamespace(const std::string& space) {
+  bool dropped = false;
+  connection_.Transact([&] {
+    const std::vector<db::Row> held = connection_.Query(
+        "SELECT lower(coalesce(iceberg_type, 'TABLE')), table_name FROM iceberg_tables "
+        "WHERE catalog_name = 'tarn' AND table_namespace = ? ORDER BY table_name LIMIT 1",
+        {space});
+    if (!held.empty()) {
+      throw Error(Code::kInvalid, "namespace {} is not empty; drop its {} {} first", space,
+                  held[0][0].text(), held[0][1].text());
+    }
+    dropped = connection_.Execute("DELETE FROM iceberg_namespace_properties "
+                                  "WHERE catalog_name = 'tarn' AND namespace = ?",
+                                  {space}) > 0;
+  });
+  return dropped;
+}
+
+std::optional<std::string> JdbcTables::DropTable(const TableName& table) {
+  std::string file;
+  connection_.Transact([&] {
+    file = ReadPointer(table);
+    if (file.empty()) return;
+    RecordNamespace(table.space);
+    connection_.Execute(Format("DELETE FROM iceberg_tables {}", kWhereName),
+                        {table.space, table.name});
+  });
+  return file.empty() ? std::nullopt : std::optional(file);
+}
+
+void JdbcTables::RenameTable(const TableName& from, const TableName& to) {
+  connection_.Transact([&] {
+    if (ReadPointer(from).empty()) {
+      throw Error(Code::kNotFound, "table {} does not exist", iceberg::ToString(from));
+    }
+    RecordNamespace(from.space);
+    ClaimName(to);
+    connection_.Execute(
+        Format("UPDATE iceberg_tables SET table_namespace = ?, table_name = ? {}", kWhereName),
+        {to.space, to.name, from.space, from.name});
+  });
 }
 
 bool JdbcTables::SwapAll(const std::vector<Swap>& swaps,
@@ -97,8 +166,7 @@ bool JdbcTables::SwapAll(const std::vector<Swap>& swaps,
         continue;
       }
       connection_.Execute(
-          "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ? "
-          "WHERE catalog_name = 'tarn' AND table_namespace = ? AND table_name = ?",
+          Format("UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ? {}", kWhereName),
           {swap.to, swap.from, swap.table.space, swap.table.name});
     }
   });
@@ -121,17 +189,30 @@ std::string JdbcTables::ReadPointer(const TableName& table) {
 }
 
 void JdbcTables::Insert(const Swap& swap) {
-  if (swap.table.name.empty()) throw Error(Code::kInvalid, "a table needs a name");
-  CreateNamespace(swap.table.space);
-  const int64_t inserted = connection_.Execute(
+  ClaimName(swap.table);
+  connection_.Execute(
       "INSERT INTO iceberg_tables "
       "(catalog_name, table_namespace, table_name, metadata_location, iceberg_type) "
-      "VALUES ('tarn', ?, ?, ?, 'TABLE') ON CONFLICT DO NOTHING",
+      "VALUES ('tarn', ?, ?, ?, 'TABLE')",
       {swap.table.space, swap.table.name, swap.to});
-  if (inserted == 0) {
-    throw Error(Code::kExists, "{} is the name of a view; drop it, or choose another name",
-                iceberg::ToString(swap.table));
+}
+
+// Without this row, a namespace that another engine implied would vanish with its last table.
+void JdbcTables::RecordNamespace(const std::string& space) {
+  if (space.empty()) throw Error(Code::kInvalid, "a namespace needs a name");
+  connection_.Execute(kInsertProperty, {space, kExistsKey, "true"});
+}
+
+void JdbcTables::ClaimName(const TableName& table) {
+  if (table.name.empty()) throw Error(Code::kInvalid, "a table needs a name");
+  const std::vector<db::Row> taken = connection_.Query(
+      Format("SELECT lower(coalesce(iceberg_type, 'TABLE')) FROM iceberg_tables {}", kWhereName),
+      {table.space, table.name});
+  if (!taken.empty()) {
+    throw Error(Code::kExists, "{} {} already exists; drop it, or choose another name",
+                taken[0][0].text(), iceberg::ToString(table));
   }
+  RecordNamespace(table.space);
 }
 
 }  // namespace tarn::catalog

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -35,7 +36,13 @@ class JdbcTables {
   Contents ReadAll();
   std::vector<std::string> ReadPointers(const std::vector<TableName>& tables);  // Empty if absent.
 
-  bool CreateNamespace(const std::string& space);
+  // As in Catalog.
+  bool CreateNamespace(const std::string& space, const iceberg::Properties& properties);
+  iceberg::Properties NamespaceProperties(const std::string& space);
+  bool DropNamespace(const std::string& space);
+  std::optional<std::string> DropTable(const TableName& table);
+  void RenameTable(const TableName& from, const TableName& to);
+
   // Makes every swap, or none if one of the pointers has moved. `check`, unless empty, sees all
   // pointers as they are just before, and may throw. May throw Code::kUnknownOutcome.
   bool SwapAll(const std::vector<Swap>& swaps, const std::function<void(const Pointers&)>& check);
@@ -44,6 +51,8 @@ class JdbcTables {
   Pointers ReadAllPointers();
   std::string ReadPointer(const TableName& table);
   void Insert(const Swap& swap);
+  void RecordNamespace(const std::string& space);
+  void ClaimName(const TableName& table);
 
   db::Connection connection_;
 };

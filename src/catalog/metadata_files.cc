@@ -1,12 +1,13 @@
 #include "catalog/metadata_files.h"
 
-#include <charconv>
 #include <set>
 #include <tuple>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/metadata_name.h"
+#include "codec/compression.h"
 
 namespace tarn::catalog {
 namespace {
@@ -14,12 +15,26 @@ namespace {
 // Counted as JSON. Parsed, it takes about three times as much.
 constexpr size_t kMaxCachedBytes = size_t{48} << 20;
 
-// The 12 of ".../00012-<uuid>.metadata.json". Negative for any other kind of name.
-int32_t VersionOf(std::string_view file) {
-  const std::string_view name = file.substr(file.rfind('/') + 1);
-  int32_t version = -1;
-  std::from_chars(name.begin(), name.end(), version);
-  return version;
+// A rough figure for JSON, to count a gzipped file by.
+constexpr size_t kGzipRatio = 8;
+
+MetadataName NameOf(std::string_view file) {
+  return ParseMetadataName(file).value_or(MetadataName());
+}
+
+int64_t VersionOf(std::string_view file) { return NameOf(file).version.value_or(-1); }
+
+size_t JsonBytes(std::string_view file, const std::string& bytes) {
+  return bytes.size() * (NameOf(file).gzipped ? kGzipRatio : 1);
+}
+
+std::string Gzip(std::string_view text) {
+  constexpr std::string_view kHeader("\x1F\x8B\x08\0\0\0\0\0\0\xFF", 10);
+  std::string bytes = std::string(kHeader) + codec::Deflate(text);
+  for (const uint32_t word : {codec::Crc32(text), static_cast<uint32_t>(text.size())}) {
+    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(word >> shift);
+  }
+  return bytes;
 }
 
 // A v1 table may lack a UUID, and a copy of a table has the same one.
@@ -33,22 +48,34 @@ bool IsOlder(const iceberg::Metadata& left, const iceberg::Metadata& right) {
 }  // namespace
 
 iceberg::MetadataPtr MetadataFiles::Read(const std::string& file) {
-  if (iceberg::MetadataPtr cached = Find(file)) return cached;
-  const std::string bytes = env_.store.Get(file);
+  return NameOf(file).unique ? Read(env_.store, file, "") : Read(env_.store, env_.store.Stat(file));
+}
+
+iceberg::MetadataPtr MetadataFiles::Read(storage::ObjectStore& store,
+                                         const storage::ObjectInfo& file) {
+  if (file.etag.empty()) Forget(file.url);
+  return Read(store, file.url, Format("{} {}", file.etag, file.size));
+}
+
+iceberg::MetadataPtr MetadataFiles::Read(storage::ObjectStore& store, const std::string& file,
+                                         const std::string& stamp) {
+  if (iceberg::MetadataPtr cached = Find(file, stamp)) return cached;
+  const std::string bytes = store.Get(file);
   auto metadata = std::make_shared<iceberg::Metadata>(iceberg::ParseMetadata(bytes, file));
-  Remember({.metadata = metadata, .bytes = bytes.size()});
+  Remember({.metadata = metadata, .bytes = JsonBytes(file, bytes), .stamp = stamp});
   return metadata;
 }
 
 std::string MetadataFiles::NextFile(const iceberg::Metadata& next, const iceberg::Metadata* base) {
-  const int64_t version = base != nullptr ? int64_t{VersionOf(base->file)} + 1 : 0;
-  return Format("{}/{:05}-{}.metadata.json", next.metadata_folder(), version, env_.random.Uuid());
+  const int64_t version = base != nullptr ? VersionOf(base->file) + 1 : 0;
+  return Format("{}/{:05}-{}{}", next.metadata_folder(), version, env_.random.Uuid(),
+                MetadataSuffix(next));
 }
 
 void MetadataFiles::Write(const iceberg::MetadataPtr& metadata) {
-  const std::string bytes = iceberg::ToJson(*metadata);
+  const std::string bytes = EncodeMetadata(*metadata);
   env_.store.Put(metadata->file, bytes);
-  Remember({.metadata = metadata, .bytes = bytes.size()});
+  Remember({.metadata = metadata, .bytes = JsonBytes(metadata->file, bytes)});
 }
 
 void MetadataFiles::Forget(const std::string& file) {
@@ -66,16 +93,17 @@ std::vector<std::string> MetadataFiles::Obsolete(const iceberg::Metadata& base,
   return {files.begin(), files.end()};
 }
 
-iceberg::MetadataPtr MetadataFiles::Find(const std::string& file) {
+iceberg::MetadataPtr MetadataFiles::Find(const std::string& file, const std::string& stamp) {
   const std::scoped_lock lock(mutex_);
   const auto found = by_file_.find(file);
-  if (found == by_file_.end()) return nullptr;
+  if (found == by_file_.end() || found->second->stamp != stamp) return nullptr;
   entries_.splice(entries_.begin(), entries_, found->second);
   return found->second->metadata;
 }
 
 void MetadataFiles::Remember(Entry entry) {
   const std::scoped_lock lock(mutex_);
+  Erase(entry.metadata->file);
   const std::string table = TableOf(*entry.metadata);
   if (const auto kept = file_by_table_.find(table); kept != file_by_table_.end()) {
     if (IsOlder(*entry.metadata, *by_file_.at(kept->second)->metadata)) return;
@@ -94,6 +122,16 @@ void MetadataFiles::Erase(const std::string& file) {
   file_by_table_.erase(TableOf(*node.mapped()->metadata));
   bytes_ -= node.mapped()->bytes;
   entries_.erase(node.mapped());
+}
+
+std::string MetadataSuffix(const iceberg::Metadata& metadata) {
+  const auto codec = metadata.Property("write.metadata.compression-codec");
+  return codec && ToLower(*codec) == "gzip" ? ".gz.metadata.json" : ".metadata.json";
+}
+
+std::string EncodeMetadata(const iceberg::Metadata& metadata) {
+  std::string json = iceberg::ToJson(metadata);
+  return NameOf(metadata.file).gzipped ? Gzip(json) : std::move(json);
 }
 
 void Discard(storage::ObjectStore& store, const std::vector<std::string>& files) {

@@ -24,7 +24,13 @@ MetadataPtr ReadVersion(MetadataFiles& files, JdbcTables& tables, const TableNam
   try {
     return files.Read(file);
   } catch (const Error& error) {
-    if (error.code() != Code::kNotFound || tables.ReadPointers({table}).front() == file) throw;
+    if (error.code() != Code::kNotFound) throw;
+    const std::string now = tables.ReadPointers({table}).front();
+    if (now == file) throw;
+    if (now.empty()) {
+      throw Error(Code::kConflict, "table {} was dropped after this transaction began; start again",
+                  iceberg::ToString(table));
+    }
     throw Error(Code::kConflict,
                 "table {} has changed so often since this transaction began that its version of "
                 "that time is deleted; start again, or raise write.metadata.previous-versions-max",
@@ -98,7 +104,35 @@ class SqliteCatalog : public Catalog {
   SqliteCatalog(const storage::Env& env, const std::filesystem::path& file)
       : env_(env), tables_(file), files_(env) {}
 
-  bool CreateNamespace(const std::string& space) override { return tables_.CreateNamespace(space); }
+  bool CreateNamespace(const std::string& space, const iceberg::Properties& properties) override {
+    return tables_.CreateNamespace(space, properties);
+  }
+  iceberg::Properties NamespaceProperties(const std::string& space) override {
+    return tables_.NamespaceProperties(space);
+  }
+  bool DropNamespace(const std::string& space) override { return tables_.DropNamespace(space); }
+
+  std::optional<std::string> DropTable(const TableName& table) override {
+    std::optional<std::string> file = tables_.DropTable(table);
+    if (file) files_.Forget(*file);
+    return file;
+  }
+  void RenameTable(const TableName& from, const TableName& to) override {
+    tables_.RenameTable(from, to);
+  }
+
+  MetadataPtr RegisterTable(const TableName& table, const std::string& metadata_file) override {
+    files_.Forget(metadata_file);
+    MetadataPtr metadata = files_.Read(metadata_file);
+    const auto check = [&](const Pointers& pointers) {
+      CheckLocations({{table, metadata->location}}, pointers, files_);
+    };
+    if (!tables_.SwapAll({{.table = table, .to = metadata_file}}, check)) {
+      throw Error(Code::kExists, "table {} already exists; drop it, or choose another name",
+                  iceberg::ToString(table));
+    }
+    return metadata;
+  }
 
   std::shared_ptr<const View> CurrentView() override {
     return std::make_shared<PointerView>(files_, tables_);
@@ -168,7 +202,9 @@ class SqliteCatalog : public Catalog {
       if (precondition) precondition();
       won = tables_.SwapAll(plan.swaps, check);
     } catch (const Error& error) {
-      if (error.code() == Code::kUnknownOutcome) return {.cause = error.what()};
+      if (error.code() == Code::kUnknownOutcome) {
+        return {.cause = error.what(), .offered_files = {plan.swaps.front().to}};
+      }
       Abandon(plan);
       throw;
     }

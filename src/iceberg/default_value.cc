@@ -4,9 +4,12 @@
 #include <arrow/util/decimal.h>
 
 #include <charconv>
+#include <chrono>
+#include <cmath>
 #include <cstring>
 
 #include "base/error.h"
+#include "iceberg/json_text.h"
 #include "table/arrow_schema.h"
 
 namespace tarn::iceberg {
@@ -64,7 +67,97 @@ Literal Parse(const std::string& text, const table::Type& type) {
   }
 }
 
+// Each of these gives an empty text for a value that has no JSON form in that type.
+
+std::string Print(std::monostate /*null*/, const table::Type& /*type*/) { return ""; }
+
+std::string Print(bool value, const table::Type& type) {
+  return type.kind == TypeKind::kBoolean ? Format("{}", value) : "";
+}
+
+std::string Print(double value, const table::Type& type) {
+  const bool single = type.kind == TypeKind::kFloat;
+  if (single) value = static_cast<float>(value);
+  if ((!single && type.kind != TypeKind::kDouble) || !std::isfinite(value)) return "";
+  const std::string text = single ? Format("{}", static_cast<float>(value)) : Format("{}", value);
+  // Iceberg Java takes no whole number for these types.
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string Print(table::Int128 unscaled, const table::Type& type) {
+  const arrow::Decimal128 decimal(static_cast<int64_t>(unscaled >> 64),
+                                  static_cast<uint64_t>(unscaled));
+  if (type.kind != TypeKind::kDecimal || !decimal.FitsInPrecision(type.precision)) return "";
+  std::string digits = arrow::Decimal128(arrow::Decimal128::Abs(decimal)).ToIntegerString();
+  const auto scale = static_cast<size_t>(type.scale);
+  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return Format("\"{}{}\"", unscaled < 0 ? "-" : "", digits);
+}
+
+std::string Print(const std::string& bytes, const table::Type& type) {
+  if (type.kind == TypeKind::kString) return JsonString(bytes);
+  const bool uuid = type.kind == TypeKind::kUuid && std::ssize(bytes) == table::kUuidBytes;
+  const bool fixed = type.kind == TypeKind::kFixed && std::ssize(bytes) == type.length;
+  if (!uuid && !fixed && type.kind != TypeKind::kBinary) return "";
+  const std::string_view digits = uuid ? "0123456789abcdef" : "0123456789ABCDEF";
+  std::string text;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (uuid && (i == 4 || i == 6 || i == 8 || i == 10)) text += '-';
+    const auto byte = static_cast<uint8_t>(bytes[i]);
+    text += {digits[byte >> 4], digits[byte & 15]};
+  }
+  return JsonString(text);
+}
+
+std::string PrintTime(int64_t micros) {
+  const int64_t seconds = micros / 1'000'000;
+  return Format("{:02}:{:02}:{:02}.{:06}", seconds / 3600, seconds / 60 % 60, seconds % 60,
+                micros % 1'000'000);
+}
+
+std::string PrintDate(int64_t days) {
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
+  return Format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+}
+
+std::string Print(int64_t value, const table::Type& type) {
+  constexpr int64_t kDayMicros = 86'400'000'000;
+  const auto in_calendar = [](int64_t days) { return days >= -719'162 && days <= 2'932'896; };
+  switch (type.kind) {
+    case TypeKind::kInt:
+      return value == static_cast<int32_t>(value) ? std::to_string(value) : "";
+    case TypeKind::kLong:
+      return std::to_string(value);
+    case TypeKind::kDate:
+      return in_calendar(value) ? JsonString(PrintDate(value)) : "";
+    case TypeKind::kTime:
+      return value >= 0 && value < kDayMicros ? JsonString(PrintTime(value)) : "";
+    case TypeKind::kTimestamp:
+    case TypeKind::kTimestampTz: {
+      const int64_t days = (value / kDayMicros) - (value % kDayMicros < 0 ? 1 : 0);
+      if (!in_calendar(days)) return "";
+      return JsonString(PrintDate(days) + "T" + PrintTime(value - (days * kDayMicros)) +
+                        (type.kind == TypeKind::kTimestampTz ? "+00:00" : ""));
+    }
+    default:
+      return "";
+  }
+}
+
 }  // namespace
+
+std::string DefaultValueToJson(const table::Field& field, const Literal& value) {
+  std::string json = std::visit([&](const auto& held) { return Print(held, field.type); }, value);
+  if (json.empty()) {
+    throw Error(Code::kInvalid,
+                "the default of column \"{}\" is no value of type {} that Iceberg can record; "
+                "choose another",
+                field.name, table::ToString(field.type));
+  }
+  return json;
+}
 
 Literal ParseDefaultValue(const table::Field& field, const std::string& text) {
   if (field.type.nested()) {

@@ -15,5 +15,6 @@ inline constexpr int kMaxJsonDepth = 400;
 void ReadJson(std::string_view text, const std::function<void(nlohmann::json&)>& read);
 
 SchemaVersion ReadSchemaVersion(const nlohmann::json& json);
+SchemaVersion MakeSchemaVersion(const table::Schema& schema, int32_t id);
 
 }  // namespace tarn::iceberg

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "codec/compression.h"
 #include "iceberg/json_tree.h"
 #include "iceberg/metadata.h"
@@ -71,17 +72,47 @@ void TakeSchemas(Json& json, Metadata& metadata) {
       std::max(TakeRequired<FieldId>(json, "last-column-id"), metadata.schema().HighestId());
 }
 
+// For a partition field or a sort field.
+template <typename Field>
+void TakeSource(Json& json, Field& field) {
+  const auto transform = TakeRequired<std::string>(json, "transform");
+  const auto ids = json.value("source-ids", std::vector<FieldId>());
+  field.source_id = ids.empty() ? TakeRequired<FieldId>(json, "source-id")
+                                : TakeOptional<FieldId>(json, "source-id").value_or(ids.front());
+  field.transform = ids.size() > 1
+                        ? Transform{.kind = Transform::Kind::kUnknown, .unknown_name = transform}
+                        : ParseTransform(transform);
+  field.other_fields = Rest(json);
+}
+
 PartitionSpec ReadSpec(int32_t id, Json fields) {
   PartitionSpec spec{.id = id};
-  for (Json& field : fields) {
+  for (Json& json : fields) {
     const FieldId implied{kFirstPartitionFieldId + static_cast<int32_t>(spec.fields.size())};
-    spec.fields.push_back(
-        {.source_id = TakeRequired<FieldId>(field, "source-id"),
-         .id = TakeOptional<FieldId>(field, "field-id").value_or(implied),
-         .name = TakeRequired<std::string>(field, "name"),
-         .transform = ParseTransform(TakeRequired<std::string>(field, "transform"))});
+    spec.fields.push_back({.id = TakeOptional<FieldId>(json, "field-id").value_or(implied),
+                           .name = TakeRequired<std::string>(json, "name")});
+    TakeSource(json, spec.fields.back());
   }
   return spec;
+}
+
+void TakeSortOrders(Json& json, Metadata& metadata) {
+  std::vector<SortOrder>& orders = metadata.sort_orders;
+  orders.clear();
+  for (Json& order : Take(json, "sort-orders")) {
+    orders.push_back({.id = TakeRequired<int32_t>(order, "order-id")});
+    for (Json& field : Take(order, "fields")) {
+      orders.back().fields.push_back(
+          {.descending = ToLower(TakeRequired<std::string>(field, "direction")) == "desc",
+           .nulls_first = ToLower(TakeRequired<std::string>(field, "null-order")) != "nulls-last"});
+      TakeSource(field, orders.back().fields.back());
+    }
+  }
+  const int32_t id = TakeOptional<int32_t>(json, "default-sort-order-id").value_or(0);
+  // Some writers name an order that they do not list. Reading needs none.
+  const bool listed = std::ranges::count(orders, id, &SortOrder::id) > 0;
+  metadata.default_sort_order_id = listed ? id : 0;
+  if (!listed && std::ranges::count(orders, 0, &SortOrder::id) == 0) orders.emplace_back();
 }
 
 void TakeSpecs(Json& json, Metadata& metadata) {
@@ -108,7 +139,9 @@ Snapshot ReadSnapshot(Json& json) {
                     .sequence_number = TakeOptional<int64_t>(json, "sequence-number").value_or(0),
                     .timestamp_ms = TakeRequired<int64_t>(json, "timestamp-ms"),
                     .summary = TakeProperties(json, "summary"),
-                    .schema_id = TakeOptional<int32_t>(json, "schema-id")};
+                    .schema_id = TakeOptional<int32_t>(json, "schema-id"),
+                    .first_row_id = TakeOptional<int64_t>(json, "first-row-id"),
+                    .added_rows = TakeOptional<int64_t>(json, "added-rows")};
   if (auto operation = snapshot.summary.extract("operation")) {
     snapshot.operation = std::move(operation.mapped());
   }
@@ -130,6 +163,9 @@ void TakeSnapshots(Json& json, Metadata& metadata) {
   for (const auto& [name, ref] : refs.items()) {
     metadata.refs[name] = {.snapshot_id = TakeRequired<SnapshotId>(ref, "snapshot-id"),
                            .tag = TakeRequired<std::string>(ref, "type") == "tag",
+.max_ref_age_ms = TakeOptional<int64_t>(ref, "max-ref-age-ms"),
+.max_snapshot_age_ms = TakeOptional<int64_t>(ref, "max-snapshot-age-ms"),
+.min_snapshots_to_keep = TakeOptional<int32_t>(ref, "min-snapshots-to-keep"),
                            .other_fields = Rest(ref)};
   }
   const auto current = TakeOptional<SnapshotId>(json, "current-snapshot-id");
@@ -153,11 +189,33 @@ void TakeLogs(Json& json, Metadata& metadata) {
   }
 }
 
+// Early writers of format v3 left the member out.
+int64_t TakeNextRowId(Json& json, const Metadata& metadata) {
+  int64_t next = TakeOptional<int64_t>(json, "next-row-id").value_or(0);
+  for (const auto& snapshot : metadata.snapshots) {
+    int64_t end = 0;
+    if (__builtin_add_overflow(snapshot->first_row_id.value_or(0), snapshot->added_rows.value_or(0),
+                               &end)) {
+      throw Error(Code::kCorrupt, "a snapshot's row ids are out of range");
+    }
+    next = std::max(next, end);
+  }
+  if (next < 0) throw Error(Code::kCorrupt, "\"next-row-id\" is negative");
+  return next;
+}
+
+void RefuseEncryption(const Json& json, const Metadata& metadata) {
+  const auto keys = json.find("encryption-keys");
+  if ((keys != json.end() && !keys->empty()) || metadata.Property("encryption.key-id")) {
+    throw Error(Code::kUnsupported, "the table uses encryption, which Tarn does not support");
+  }
+}
+
 void TakeMetadata(Json& json, Metadata& metadata) {
   const auto version = TakeRequired<int64_t>(json, "format-version");
-  if (version < 1 || version > kFormatVersion) {
-    throw Error(Code::kUnsupported, "it has Iceberg format v{}, and Tarn reads only v1 and v2",
-                version);
+  if (version < 1 || version > kMaxFormatVersion) {
+    throw Error(Code::kUnsupported, "it has Iceberg format v{}, and Tarn reads only v1 to v{}",
+                version, kMaxFormatVersion);
   }
   metadata.format_version = static_cast<int32_t>(version);
   metadata.uuid = TakeOptional<std::string>(json, "table-uuid").value_or("");
@@ -165,9 +223,12 @@ void TakeMetadata(Json& json, Metadata& metadata) {
   metadata.last_sequence_number = TakeOptional<int64_t>(json, "last-sequence-number").value_or(0);
   metadata.last_updated_ms = TakeRequired<int64_t>(json, "last-updated-ms");
   metadata.properties = TakeProperties(json, "properties");
+  RefuseEncryption(json, metadata);
   TakeSchemas(json, metadata);
   TakeSpecs(json, metadata);
+  TakeSortOrders(json, metadata);
   TakeSnapshots(json, metadata);
+  metadata.next_row_id = TakeNextRowId(json, metadata);
   TakeLogs(json, metadata);
   metadata.other_fields = Rest(json);
 }

@@ -33,8 +33,7 @@ void CheckSpec(const PartitionSpec& spec, const table::Schema& schema) {
                   ToString(field.transform), source->name, table::ToString(source->type));
     }
     const table::Field* namesake = schema.Find(field.name);
-    if (namesake != nullptr &&
-        (namesake != source || field.transform.kind != Transform::Kind::kIdentity)) {
+    if (namesake != nullptr && namesake != source) {
       throw Error(Code::kInvalid, "partition field \"{}\" has the name of a column; choose another",
                   field.name);
     }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "iceberg/snapshot.h"
 #include "iceberg/transform.h"
 #include "table/schema.h"
 
@@ -16,6 +17,7 @@ struct PartitionField {
   table::FieldId id{};  // From kFirstPartitionFieldId up.
   std::string name;
   Transform transform;
+  OtherFields other_fields;  // With several `source-ids`, the transform is unknown.
 
   bool operator==(const PartitionField& other) const = default;
 };

@@ -15,5 +15,6 @@ table::Schema ParseSchema(std::string_view json);
 
 // The value of the table property "schema.name-mapping.default".
 table::NameMapping ParseNameMapping(std::string_view json);
+std::string NameMappingToJson(const table::NameMapping& mapping);
 
 }  // namespace tarn::iceberg

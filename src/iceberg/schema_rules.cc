@@ -32,15 +32,17 @@ void CheckFields(const std::vector<Field>& fields, std::set<FieldId>& ids, int d
 }
 
 void CheckPromotion(const Field& before, const Field& after) {
-  const table::Type& from = before.type;
-  const table::Type& to = after.type;
-  const bool widened = (from.kind == TypeKind::kInt && to.kind == TypeKind::kLong) ||
-                       (from.kind == TypeKind::kFloat && to.kind == TypeKind::kDouble);
-  const bool kept = from.kind == to.kind && from.precision <= to.precision &&
-                    from.scale == to.scale && from.length == to.length;
-  if (!widened && !kept) {
+  if (!CanPromote(before.type, after.type)) {
     throw Error(Code::kInvalid, "column \"{}\" cannot change from {} to {}; add a new column",
-                after.name, table::ToString(from), table::ToString(to));
+                after.name, table::ToString(before.type), table::ToString(after.type));
+  }
+}
+
+void AddFullNames(const std::vector<Field>& fields, const std::string& prefix,
+                  std::multimap<std::string, const Field*>& names) {
+  for (const Field& field : fields) {
+    names.emplace(prefix + field.name, &field);
+    if (field.type.nested()) AddFullNames(field.type.children, prefix + field.name + ".", names);
   }
 }
 
@@ -73,6 +75,53 @@ void CheckSiblings(const std::vector<Field>& before, const std::vector<Field>& a
 void CheckSchema(const table::Schema& schema) {
   std::set<FieldId> ids;
   CheckFields(schema.fields, ids, 1);
+  for (const FieldId id : schema.identifier_ids) {
+    if (!ids.contains(id)) {
+      throw Error(Code::kInvalid, "the identifier field {} is no column", static_cast<int32_t>(id));
+    }
+  }
+}
+
+void CheckSpecsFit(const Metadata& metadata) {
+  const table::Schema& schema = metadata.schema();
+  for (const PartitionField& field : metadata.spec().fields) {
+    const Transform::Kind kind = field.transform.kind;
+    if (kind == Transform::Kind::kVoid) continue;
+    const Field* source = schema.Find(field.source_id);
+    if (source == nullptr) {
+      throw Error(Code::kInvalid, "partition field \"{}\" has no source column", field.name);
+    }
+    if (kind != Transform::Kind::kUnknown && !Accepts(field.transform, source->type)) {
+      throw Error(Code::kInvalid, "cannot partition by {} of column \"{}\", whose type is {}",
+                  ToString(field.transform), source->name, table::ToString(source->type));
+    }
+  }
+  const auto columns = FieldsByFullName(schema);
+  for (const PartitionSpec& spec : metadata.specs) {
+    for (const PartitionField& field : spec.fields) {
+      const auto namesake = columns.find(field.name);
+      if (namesake == columns.end() || namesake->second->id == field.source_id ||
+          schema.Find(field.source_id) == nullptr) {
+        continue;
+      }
+      throw Error(Code::kInvalid,
+                  "\"{}\" would name both a column and {} partition field; choose another name",
+                  field.name, spec.id == metadata.default_spec_id ? "a" : "an earlier");
+    }
+  }
+}
+
+bool CanPromote(const table::Type& from, const table::Type& to) {
+  return (from.kind == TypeKind::kInt && to.kind == TypeKind::kLong) ||
+         (from.kind == TypeKind::kFloat && to.kind == TypeKind::kDouble) ||
+         (from.kind == to.kind && from.precision <= to.precision && from.scale == to.scale &&
+          from.length == to.length);
+}
+
+std::multimap<std::string, const Field*> FieldsByFullName(const table::Schema& schema) {
+  std::multimap<std::string, const Field*> names;
+  AddFullNames(schema.fields, "", names);
+  return names;
 }
 
 void CheckEvolution(const Metadata& metadata, const table::Schema& next) {

@@ -58,7 +58,7 @@ void AddCreation(const NewTable& table, Random& random, TableCommit& commit) {
 
 void AddSchemaChange(const table::Schema& schema, const Metadata& base, TableCommit& commit) {
   if (schema == base.schema()) return;
-  if (!SortOrderFits(base, schema)) commit.updates.emplace_back(SetUnsorted{});
+  if (!SortOrderFits(base, schema)) UseSortOrder({}, base, commit);
   const auto same = std::ranges::find(base.schemas, schema, &SchemaVersion::schema);
   if (same != base.schemas.end()) {
     commit.updates.emplace_back(SetCurrentSchema{same->id});

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "iceberg/snapshot.h"
 #include "iceberg/transform.h"
 #include "table/schema.h"
 
@@ -15,6 +16,7 @@ struct SortField {
   Transform transform;
   bool descending = false;
   bool nulls_first = true;
+  OtherFields other_fields;  // With several `source-ids`, the transform is unknown.
 
   bool operator==(const SortField& other) const = default;
 };
@@ -28,6 +30,5 @@ struct SortOrder {
 
 // True if every column that the table is sorted by is in `schema`, and takes its transform.
 bool SortOrderFits(const Metadata& metadata, const table::Schema& schema);
-void MakeUnsorted(Metadata& metadata);
 
 }  // namespace tarn::iceberg

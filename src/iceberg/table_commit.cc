@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "iceberg/json_tree.h"
 #include "iceberg/paths.h"
-#include "iceberg/schema_json.h"
 #include "iceberg/schema_rules.h"
 #include "iceberg/sort_order.h"
 
@@ -38,17 +38,26 @@ struct Checker {
   bool operator()(const AssertDefaultSpecId& wanted) const {
     return base.default_spec_id == wanted.id;
   }
+  bool operator()(const AssertLastAssignedPartitionId& wanted) const {
+    return base.last_partition_id == wanted.id;
+  }
+  bool operator()(const AssertDefaultSortOrderId& wanted) const {
+    return base.default_sort_order_id == wanted.id;
+  }
+  bool operator()(const AddSortOrder& add) const { return !HasId(base.sort_orders, add.order.id); }
   bool operator()(const AddSchema& add) const { return !HasId(base.schemas, add.id); }
   bool operator()(const AddSpec& add) const { return !HasId(base.specs, add.spec.id); }
   bool operator()(const AddSnapshot& add) const {
-    return add.snapshot.sequence_number > base.last_sequence_number;
+    const Snapshot& snapshot = add.snapshot;
+    return (base.format_version < 2 || snapshot.sequence_number > base.last_sequence_number) &&
+           (base.format_version < 3 || snapshot.first_row_id >= base.next_row_id);
   }
   bool operator()(const auto& /*other_update*/) const { return true; }
 };
 
 struct Updater {
   Metadata& metadata;
-  std::vector<SnapshotId>& added;  // By this commit so far.
+  bool is_new;  // The commit creates the table.
 
   void operator()(const AssignUuid& update) const { metadata.uuid = update.uuid; }
   void operator()(const SetLocation& update) const {
@@ -56,8 +65,7 @@ struct Updater {
   }
   void operator()(const AddSchema& update) const {
     CheckSchema(update.schema);
-    metadata.schemas.push_back(
-        {.id = update.id, .schema = update.schema, .json = SchemaToJson(update.schema, update.id)});
+    metadata.schemas.push_back(MakeSchemaVersion(update.schema, update.id));
     metadata.last_column_id = std::max(metadata.last_column_id, update.schema.HighestId());
   }
   void operator()(const SetCurrentSchema& update) const { metadata.current_schema_id = update.id; }
@@ -70,37 +78,52 @@ struct Updater {
   }
   void operator()(const SetDefaultSpec& update) const { metadata.default_spec_id = update.id; }
   void operator()(const UpgradeFormatVersion& update) const {
+    if (update.version < 1 || update.version > kMaxFormatVersion) {
+      throw Error(Code::kUnsupported, "there is no format v{} here; choose 1 to {}", update.version,
+                  kMaxFormatVersion);
+    }
+    if (update.version < metadata.format_version && !is_new) {
+      throw Error(Code::kInvalid, "format v{} cannot be lowered to v{}; copy it to a new table",
+                  metadata.format_version, update.version);
+    }
     metadata.format_version = update.version;
   }
-  void operator()(const SetUnsorted& /*update*/) const { MakeUnsorted(metadata); }
+  void operator()(const AddSortOrder& update) const {
+    metadata.sort_orders.push_back(update.order);
+  }
+  void operator()(const SetDefaultSortOrder& update) const {
+    metadata.default_sort_order_id = update.id;
+  }
   void operator()(const AddSnapshot& update) const {
     const Snapshot& snapshot = update.snapshot;
+    const auto id = static_cast<int64_t>(snapshot.id);
     if (metadata.FindSnapshot(snapshot.id) != nullptr) {
-      throw Error(Code::kInvalid, "it has a snapshot {} already",
-                  static_cast<int64_t>(snapshot.id));
+      throw Error(Code::kInvalid, "it has a snapshot {} already", id);
+    }
+    const bool lineage = metadata.format_version >= 3;
+    if ((metadata.format_version == 1) != (snapshot.sequence_number == 0) ||
+        (lineage && (!snapshot.first_row_id || snapshot.added_rows < 0))) {
+      throw Error(Code::kInvalid, "snapshot {} is not of format v{}", id, metadata.format_version);
+    }
+    if (lineage && __builtin_add_overflow(*snapshot.first_row_id, *snapshot.added_rows,
+                                          &metadata.next_row_id)) {
+      throw Error(Code::kInvalid, "it has run out of row ids");
     }
     metadata.snapshots.push_back(std::make_shared<Snapshot>(snapshot));
     metadata.last_sequence_number = snapshot.sequence_number;
     metadata.last_updated_ms = std::max(metadata.last_updated_ms, snapshot.timestamp_ms);
-    added.push_back(snapshot.id);
   }
   void operator()(const SetSnapshotRef& update) const {
     const SnapshotId id = update.ref.snapshot_id;
-    const Snapshot* snapshot = metadata.FindSnapshot(id);
-    if (snapshot == nullptr) {
+    if (metadata.FindSnapshot(id) == nullptr) {
       throw Error(Code::kInvalid, "it has no snapshot {}", static_cast<int64_t>(id));
     }
-    if (update.name == kMainBranch && metadata.current_snapshot_id() != id) {
-      // So that time travel to a snapshot's own time finds that snapshot.
-      int64_t time_ms =
-          std::ranges::count(added, id) > 0 ? snapshot->timestamp_ms : metadata.last_updated_ms;
-      if (!metadata.snapshot_log.empty()) {
-        time_ms = std::max(time_ms, metadata.snapshot_log.back().timestamp_ms);
-      }
-      metadata.snapshot_log.push_back({.timestamp_ms = time_ms, .snapshot_id = id});
+    if (update.name == kMainBranch && update.ref.tag) {
+      throw Error(Code::kInvalid, "main must be a branch; give the tag another name");
     }
     metadata.refs[update.name] = update.ref;
   }
+  void operator()(const RemoveSnapshotRef& update) const { metadata.refs.erase(update.name); }
   void operator()(const SetProperties& update) const {
     for (const auto& [key, value] : update.values) metadata.properties[key] = value;
   }
@@ -109,10 +132,17 @@ struct Updater {
   }
 };
 
-Metadata EmptyTable() {
-  Metadata metadata;
-  MakeUnsorted(metadata);
-  return metadata;
+// Only where a commit leaves the main branch was ever current, so it makes one entry at most.
+void LogCurrentSnapshot(Metadata& next, const Metadata* base) {
+  const std::optional<SnapshotId> id = next.current_snapshot_id();
+  if (!id || (base != nullptr && base->current_snapshot_id() == id)) return;
+  // So that time travel to a new snapshot's own time finds that snapshot.
+  const bool added = base == nullptr || base->FindSnapshot(*id) == nullptr;
+  int64_t time_ms = added ? next.current_snapshot()->timestamp_ms : next.last_updated_ms;
+  if (!next.snapshot_log.empty()) {
+    time_ms = std::max(time_ms, next.snapshot_log.back().timestamp_ms);
+  }
+  next.snapshot_log.push_back({.timestamp_ms = time_ms, .snapshot_id = *id});
 }
 
 void LogPreviousVersion(Metadata& next, const Metadata& base) {
@@ -124,13 +154,20 @@ void LogPreviousVersion(Metadata& next, const Metadata& base) {
 }
 
 void CheckResult(const Metadata& next, const Metadata* base) {
-  if (next.uuid.empty() || next.location.empty() || !HasId(next.schemas, next.current_schema_id) ||
-      !HasId(next.specs, next.default_spec_id)) {
-    throw Error(Code::kInvalid, "it needs a UUID, a location, a schema and a partition spec");
+  const bool needs_uuid = base == nullptr || next.format_version > base->format_version;
+  if ((needs_uuid && next.uuid.empty()) || next.location.empty() ||
+      !HasId(next.schemas, next.current_schema_id) || !HasId(next.specs, next.default_spec_id) ||
+      !HasId(next.sort_orders, next.default_sort_order_id)) {
+    throw Error(Code::kInvalid,
+                "it needs a UUID, a location, a schema, a partition spec and a sort order");
   }
-  if (base == nullptr || base->current_schema_id != next.current_schema_id ||
-      base->default_spec_id != next.default_spec_id) {
-    CheckSpec(next.spec(), next.schema());
+  const bool new_schema = base == nullptr || base->current_schema_id != next.current_schema_id;
+  const bool new_spec = base == nullptr || base->default_spec_id != next.default_spec_id;
+  if (new_spec) CheckSpec(next.spec(), next.schema());
+  if (new_schema || new_spec) CheckSpecsFit(next);
+  if ((new_schema || base->default_sort_order_id != next.default_sort_order_id) &&
+      !SortOrderFits(next, next.schema())) {
+    throw Error(Code::kInvalid, "its sort order does not fit its columns");
   }
 }
 
@@ -150,21 +187,19 @@ bool CanApply(const TableCommit& commit, const Metadata* base) {
 }
 
 Metadata Apply(const TableCommit& commit, const Metadata* base, int64_t now_ms) {
-  if (base != nullptr && base->format_version != kFormatVersion) {
-    throw Error(Code::kUnsupported,
-                "table {} has Iceberg format v{}, which Tarn only reads; upgrade it to v{}",
-                ToString(commit.table), base->format_version, kFormatVersion);
-  }
-  Metadata next = base != nullptr ? *base : EmptyTable();
+  Metadata next = base != nullptr ? *base : Metadata{.sort_orders = {}};
   next.file.clear();
   next.last_updated_ms = std::max(next.last_updated_ms, now_ms);
   try {
-    std::vector<SnapshotId> added;
-    for (const Update& update : commit.updates) std::visit(Updater{next, added}, update);
+    for (const Update& update : commit.updates) std::visit(Updater{next, base == nullptr}, update);
+    if (next.default_sort_order_id == 0 && !HasId(next.sort_orders, 0)) {
+      next.sort_orders.emplace_back();
+    }
     CheckResult(next, base);
   } catch (const Error& error) {
     throw Error(error.code(), "cannot change table {}: {}", ToString(commit.table), error.what());
   }
+  LogCurrentSnapshot(next, base);
   if (base != nullptr) LogPreviousVersion(next, *base);
   return next;
 }

@@ -39,9 +39,16 @@ struct AssertCurrentSchemaId {
 struct AssertDefaultSpecId {
   int32_t id = 0;
 };
+struct AssertLastAssignedPartitionId {
+  int32_t id = 0;
+};
+struct AssertDefaultSortOrderId {
+  int32_t id = 0;
+};
 using Requirement =
     std::variant<AssertCreate, AssertTableUuid, AssertRefSnapshotId, AssertLastAssignedFieldId,
-                 AssertCurrentSchemaId, AssertDefaultSpecId>;
+                 AssertCurrentSchemaId, AssertDefaultSpecId, AssertLastAssignedPartitionId,
+                 AssertDefaultSortOrderId>;
 
 struct AssignUuid {
   std::string uuid;
@@ -65,14 +72,22 @@ struct AddSpec {
 struct SetDefaultSpec {
   int32_t id = 0;
 };
-// In the protocol: add the empty sort order, and make it the default.
-struct SetUnsorted {};
+struct AddSortOrder {
+  SortOrder order;
+};
+struct SetDefaultSortOrder {
+  int32_t id = 0;
+};
+// In format v1 its sequence number is 0. In v3 it has `first_row_id` and `added_rows`.
 struct AddSnapshot {
   Snapshot snapshot;
 };
 struct SetSnapshotRef {
   std::string name;
   Ref ref;
+};
+struct RemoveSnapshotRef {
+  std::string name;
 };
 struct SetProperties {
   Properties values;
@@ -81,8 +96,9 @@ struct RemoveProperties {
   std::vector<std::string> keys;
 };
 using Update = std::variant<AssignUuid, UpgradeFormatVersion, SetLocation, AddSchema,
-                            SetCurrentSchema, AddSpec, SetDefaultSpec, SetUnsorted, AddSnapshot,
-                            SetSnapshotRef, SetProperties, RemoveProperties>;
+                            SetCurrentSchema, AddSpec, SetDefaultSpec, AddSortOrder,
+                            SetDefaultSortOrder, AddSnapshot, SetSnapshotRef, RemoveSnapshotRef,
+                            SetProperties, RemoveProperties>;
 
 struct TableCommit {
   TableName table;
@@ -90,8 +106,18 @@ struct TableCommit {
   std::vector<Update> updates;
 };
 
-// False means that the commit lost a race: a requirement fails, or an id or a sequence number that
-// it adds has been taken. `base` is null if the table does not exist.
+// Each adds the updates that make its argument the table's current one, under the id of an equal
+// one that `base` has, or else under the next id.
+void UseSchema(const table::Schema& schema, const Metadata& base, TableCommit& commit);
+void UseSpec(const std::vector<PartitionField>& fields, const Metadata& base, TableCommit& commit);
+void UseSortOrder(const std::vector<SortField>& fields, const Metadata& base, TableCommit& commit);
+
+// One commit with the effect of `steps`, each of which was prepared on the result of the one
+// before, starting at `base`. It requires of `base` whatever any of them looked at.
+TableCommit Combine(const std::vector<TableCommit>& steps, const Metadata* base);
+
+// False means that the commit lost a race: a requirement fails, or an id, a sequence number or a
+// row id that it adds has been taken. `base` is null if the table does not exist.
 bool CanApply(const TableCommit& commit, const Metadata* base);
 
 // The version after `base`, with `base.file` in its log and no file of its own.

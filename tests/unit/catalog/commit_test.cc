@@ -1,15 +1,14 @@
 #include "catalog/catalog_fixture.h"
+#include "support/forwarding_catalog.h"
 
 namespace tarn::catalog {
 namespace {
 
 // Stands between the commit loop and a catalog, as a network does.
-class Unreliable : public Catalog {
+class Unreliable : public test::ForwardingCatalog {
  public:
-  explicit Unreliable(Catalog& real) : real_(real) {}
+  using ForwardingCatalog::ForwardingCatalog;
 
-  bool CreateNamespace(const std::string& space) override { return real_.CreateNamespace(space); }
-  std::shared_ptr<const View> CurrentView() override { return real_.CurrentView(); }
   std::vector<MetadataPtr> LoadAll(const std::vector<TableName>& tables) override {
     if (down_after_commit && commits > 0) throw Error(Code::kUnavailable, "no connection");
     return real_.LoadAll(tables);
@@ -27,9 +26,6 @@ class Unreliable : public Catalog {
   bool down_after_commit = false;
   std::function<void()> deliver;
   int commits = 0;
-
- private:
-  Catalog& real_;
 };
 
 class CommitLoop : public CatalogFixture {

@@ -36,7 +36,10 @@ TEST(Metadata, ReadsTheOldestForm) {
   EXPECT_EQ(metadata.last_partition_id, 1000);
   EXPECT_EQ(metadata.current_snapshot()->sequence_number, 0);
   EXPECT_EQ(metadata.current_snapshot()->operation, "");
-  EXPECT_THAT([&] { Apply({}, &metadata, 0); }, ThrowsError(Code::kUnsupported, "v1"));
+  const std::string json = ToJson(Apply({}, &metadata, 0));
+  EXPECT_THAT(json, HasSubstr(R"("schema":{)"));
+  EXPECT_THAT(json, HasSubstr(R"("partition-spec":[{"name":"p")"));
+  EXPECT_THAT(json, testing::Not(HasSubstr("sequence-number")));
 }
 
 TEST(Metadata, TakesEachSpellingOfNoSnapshot) {
@@ -62,8 +65,8 @@ TEST(Metadata, KeepsWhatItDoesNotKnow) {
 }
 
 TEST(Metadata, RefusesBadFilesByName) {
-  EXPECT_THAT([] { ParseMetadata(R"({"format-version":3})", "s3://b/m.json"); },
-              ThrowsError(Code::kUnsupported, "s3://b/m.json: it has Iceberg format v3"));
+  EXPECT_THAT([] { ParseMetadata(R"({"format-version":4})", "s3://b/m.json"); },
+              ThrowsError(Code::kUnsupported, "s3://b/m.json: it has Iceberg format v4"));
   const std::string deep =
       Format(R"({},"x":{}{}}})", kV1, std::string(100'000, '['), std::string(100'000, ']'));
   for (const std::string_view bytes : {{"[]"}, {"7"}, {"\x1F\x8Bxx"}, std::string_view(deep)}) {

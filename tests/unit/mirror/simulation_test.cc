@@ -11,6 +11,7 @@
 #include "mirror/model_source.h"
 #include "mirror/session.h"
 #include "scan/reader.h"
+#include "support/forwarding_catalog.h"
 #include "support/fake_clock.h"
 #include "support/temp_folder.h"
 
@@ -35,12 +36,10 @@ class Faults {
 };
 
 // Commits fail, or win and lose their reply, or both are hidden by the next load failing too.
-class FaultyCatalog final : public catalog::Catalog {
+class FaultyCatalog final : public test::ForwardingCatalog {
  public:
-  FaultyCatalog(catalog::Catalog& real, Faults& faults) : real_(real), faults_(faults) {}
+  FaultyCatalog(catalog::Catalog& real, Faults& faults) : ForwardingCatalog(real), faults_(faults) {}
 
-  bool CreateNamespace(const std::string& space) override { return real_.CreateNamespace(space); }
-  std::shared_ptr<const catalog::View> CurrentView() override { return real_.CurrentView(); }
   std::vector<iceberg::MetadataPtr> LoadAll(
       const std::vector<iceberg::TableName>& tables) override {
     if (blind_.exchange(false)) faults_.Maybe(2);
@@ -56,7 +55,6 @@ class FaultyCatalog final : public catalog::Catalog {
   }
 
  private:
-  catalog::Catalog& real_;
   Faults& faults_;
   std::atomic<bool> blind_ = false;
 };
