@@ -27,9 +27,9 @@ ICEBERG = [
     "v2_transform_day",
     "v2_transform_identity_all_types",
     "v2_transform_year",
+    "v3_default_values",
+    "v3_deletion_vectors",
 ]
-# Each with the feature that its error must name.
-ICEBERG_REFUSED = {"v3_default_values": "format v3", "v3_deletion_vectors": "format v3"}
 SNAPSHOT_PUBLISHED_WITHOUT_ITS_MANIFEST_LIST = 7342794868382145167
 
 PARQUET = [
@@ -156,7 +156,7 @@ def test_every_case_is_listed(corpus):
     def cases(kind):
         return sorted(folder.name for folder in (corpus / kind).iterdir())
 
-    assert cases("iceberg") == sorted([*ICEBERG, *ICEBERG_REFUSED])
+    assert cases("iceberg") == ICEBERG
     assert cases("parquet") == sorted(PARQUET + PARQUET_WITHOUT_ICEBERG_TYPES)
 
 
@@ -190,11 +190,20 @@ def test_both_ways_agree_on_every_snapshot(corpus, scan, name):
             assert actual.num_rows == int(summary["total-records"]) - deleted
 
 
-@both_ways
-@pytest.mark.parametrize(("name", "feature"), ICEBERG_REFUSED.items())
-def test_a_later_feature_is_refused_by_name(corpus, scan, name, feature, way):
-    with pytest.raises(RuntimeError, match=f"^unsupported: .*{feature}"):
-        scan(way, *Case(corpus / "iceberg" / name).iceberg_arguments())
+@pytest.mark.parametrize("name", ICEBERG)
+def test_iceberg_function_reads_a_copied_table_by_its_folder(corpus, tarn, tmp_path, name):
+    case = Case(corpus / "iceberg" / name)
+    output = tmp_path / "rows.parquet"
+    source = f"iceberg({quote_text(case.table)})"
+    versions = {"": case.expected()} | {
+        f"SETTINGS iceberg_snapshot_id = {older['snapshot_id']}": case.expected(older["expected"])
+        for older in case.facts.get("time_travel", [])
+    }
+    for settings, expected in versions.items():
+        copy = f"COPY (FROM {source}) TO {quote_text(output)} {settings}"
+        count = tarn.value(f"{copy}; SELECT count(*) FROM {source} {settings}")
+        assert count == expected.num_rows
+        assert_same_rows(pq.ParquetFile(output).read(), expected)
 
 
 @both_ways

@@ -81,6 +81,10 @@ class Lake:
     def metadata(self, table: str) -> dict[str, Any]:
         return dict(json.loads(self.read(self.metadata_locations()[table])))
 
+    def replace_metadata(self, table: str, metadata: dict[str, Any]) -> None:
+        """Overwrites a local table's current metadata file, as no writer would."""
+        Path(local_path(self.metadata_locations()[table])).write_text(json.dumps(metadata))
+
     def snapshots(self, table: str) -> list[dict[str, Any]]:
         """Oldest first."""
         return sorted(self.metadata(table).get("snapshots", []), key=lambda s: s["sequence-number"])
