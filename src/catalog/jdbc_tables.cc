@@ -120,9 +120,10 @@ bool JdbcTables::DropNamespace(const std::string& space) {
       throw Error(Code::kInvalid, "namespace {} is not empty; drop its {} {} first", space,
                   held[0][0].text(), held[0][1].text());
     }
-    dropped = connection_.Execute("DELETE FROM iceberg_namespace_properties "
-                                  "WHERE catalog_name = 'tarn' AND namespace = ?",
-                                  {space}) > 0;
+    dropped = connection_.Execute(
+                  "DELETE FROM iceberg_namespace_properties "
+                  "WHERE catalog_name = 'tarn' AND namespace = ?",
+                  {space}) > 0;
   });
   return dropped;
 }
@@ -166,7 +167,9 @@ bool JdbcTables::SwapAll(const std::vector<Swap>& swaps,
         continue;
       }
       connection_.Execute(
-          Format("UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ? {}", kWhereName),
+          Format(
+              "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ? {}",
+              kWhereName),
           {swap.to, swap.from, swap.table.space, swap.table.name});
     }
   });

@@ -50,4 +50,12 @@ bool FoldersOverlap(std::string_view left, std::string_view right) {
   return left.starts_with(right) || right.starts_with(left);
 }
 
+bool SameFolder(std::string_view left, std::string_view right) {
+  const std::string one = ComparableFolder(left);
+  const std::string other = ComparableFolder(right);
+  std::error_code missing;
+  return one == other || (one.starts_with('/') && other.starts_with('/') &&
+                          std::filesystem::equivalent(one, other, missing));
+}
+
 }  // namespace tarn::catalog

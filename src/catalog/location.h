@@ -18,4 +18,7 @@ std::string ComparableFolder(std::string_view location);
 // For two such forms: true if the folders are the same, or one holds the other.
 bool FoldersOverlap(std::string_view left, std::string_view right);
 
+// Whether two locations are one folder, however they are spelt, and through whichever local links.
+bool SameFolder(std::string_view left, std::string_view right);
+
 }  // namespace tarn::catalog

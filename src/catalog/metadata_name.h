@@ -17,6 +17,11 @@ struct MetadataName {
 // Absent unless `url` ends in ".metadata.json" or ".metadata.json.gz".
 std::optional<MetadataName> ParseMetadataName(std::string_view url);
 
+// Whether a user who gives `url` means a metadata file, which may have any name, or a folder.
+inline bool NamesMetadataFile(std::string_view url) {
+  return url.ends_with(".json") || url.ends_with(".json.gz");
+}
+
 inline constexpr std::string_view kVersionHint = "version-hint.text";
 
 // The file beside a local one in which Hadoop's engines keep its checksum. Absent if not local.

@@ -37,7 +37,8 @@ void StagedTable::Add(const storage::Env& env, std::unique_ptr<iceberg::Change> 
     TableCommit step = change->Prepare(env, staged_.get(), written);
     Metadata next = iceberg::Apply(step, staged_.get(), iceberg::NowMs(env.clock));
     if (!empty()) next.metadata_log = staged_->metadata_log;  // It lists only files that exist.
-    next.file = Format("{}/uncommitted-{}.metadata.json", next.metadata_folder(), env.random.Uuid());
+    next.file =
+        Format("{}/uncommitted-{}.metadata.json", next.metadata_folder(), env.random.Uuid());
     staged_ = std::make_shared<Metadata>(std::move(next));
     steps_.push_back(std::move(step));
   } catch (...) {
@@ -53,9 +54,10 @@ void StagedTable::CheckConflicts(const storage::Env& /*env*/, const Metadata* la
   if (base_ == nullptr) return;
   // A table of format v1 may have been given its first UUID.
   if (latest == nullptr || (!base_->uuid.empty() && latest->uuid != base_->uuid)) {
-    throw Error(Code::kConflict,
-                "another writer dropped or renamed table {} after this transaction began; try again",
-                iceberg::ToString(table_));
+    throw Error(
+        Code::kConflict,
+        "another writer dropped or renamed table {} after this transaction began; try again",
+        iceberg::ToString(table_));
   }
 }
 

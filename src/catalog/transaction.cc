@@ -86,7 +86,8 @@ void Transaction::Stage(std::unique_ptr<iceberg::Change> change, std::vector<std
   const TableName name = change->table();
   try {
     TARN_CHECK(!impl_->ended);
-    StagedTable& table = impl_->staged.try_emplace(name, name, impl_->Committed(name)).first->second;
+    StagedTable& table =
+        impl_->staged.try_emplace(name, name, impl_->Committed(name)).first->second;
     const size_t known = table.written().size();
     table.Add(impl_->env, std::move(change));
     files.insert(files.end(), table.written().begin() + static_cast<ptrdiff_t>(known),

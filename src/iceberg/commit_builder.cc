@@ -11,7 +11,8 @@ namespace {
 template <typename Items>
 int32_t NextId(const Items& items, int32_t first) {
   for (const auto& item : items) {
-    if (item.id == INT32_MAX) throw Error(Code::kCorrupt, "the table's metadata has run out of ids");
+    if (item.id == INT32_MAX)
+      throw Error(Code::kCorrupt, "the table's metadata has run out of ids");
     first = std::max(first, item.id + 1);
   }
   return first;

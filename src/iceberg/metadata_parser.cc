@@ -161,12 +161,13 @@ void TakeSnapshots(Json& json, Metadata& metadata) {
   }
   Json refs = Take(json, "refs");
   for (const auto& [name, ref] : refs.items()) {
-    metadata.refs[name] = {.snapshot_id = TakeRequired<SnapshotId>(ref, "snapshot-id"),
-                           .tag = TakeRequired<std::string>(ref, "type") == "tag",
-.max_ref_age_ms = TakeOptional<int64_t>(ref, "max-ref-age-ms"),
-.max_snapshot_age_ms = TakeOptional<int64_t>(ref, "max-snapshot-age-ms"),
-.min_snapshots_to_keep = TakeOptional<int32_t>(ref, "min-snapshots-to-keep"),
-                           .other_fields = Rest(ref)};
+    metadata.refs[name] = {
+        .snapshot_id = TakeRequired<SnapshotId>(ref, "snapshot-id"),
+        .tag = TakeRequired<std::string>(ref, "type") == "tag",
+        .max_ref_age_ms = TakeOptional<int64_t>(ref, "max-ref-age-ms"),
+        .max_snapshot_age_ms = TakeOptional<int64_t>(ref, "max-snapshot-age-ms"),
+        .min_snapshots_to_keep = TakeOptional<int32_t>(ref, "min-snapshots-to-keep"),
+        .other_fields = Rest(ref)};
   }
   const auto current = TakeOptional<SnapshotId>(json, "current-snapshot-id");
   if (current && current != SnapshotId{-1}) {

@@ -107,8 +107,7 @@ std::string ToJson(const Metadata& metadata) {
   }
   const auto stored = [](const SchemaVersion& schema) { return schema.json; };
   JsonObject properties;
-  return json
-      .Number("last-updated-ms", metadata.last_updated_ms)
+  return json.Number("last-updated-ms", metadata.last_updated_ms)
       .Number("last-column-id", metadata.last_column_id)
       .Number("current-schema-id", metadata.current_schema_id)
       .Json("schemas", JsonArray(metadata.schemas, stored))

@@ -95,10 +95,10 @@ struct SetProperties {
 struct RemoveProperties {
   std::vector<std::string> keys;
 };
-using Update = std::variant<AssignUuid, UpgradeFormatVersion, SetLocation, AddSchema,
-                            SetCurrentSchema, AddSpec, SetDefaultSpec, AddSortOrder,
-                            SetDefaultSortOrder, AddSnapshot, SetSnapshotRef, RemoveSnapshotRef,
-                            SetProperties, RemoveProperties>;
+using Update =
+    std::variant<AssignUuid, UpgradeFormatVersion, SetLocation, AddSchema, SetCurrentSchema,
+                 AddSpec, SetDefaultSpec, AddSortOrder, SetDefaultSortOrder, AddSnapshot,
+                 SetSnapshotRef, RemoveSnapshotRef, SetProperties, RemoveProperties>;
 
 struct TableCommit {
   TableName table;

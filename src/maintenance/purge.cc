@@ -160,10 +160,11 @@ std::vector<std::string> Purge(const storage::Env& env, const iceberg::Metadata&
 
 void CheckMayPurge(const iceberg::Metadata& metadata, const iceberg::TableName& table) {
   if (ToLower(metadata.Property("gc.enabled").value_or("true")) == "true") return;
-  throw Error(Code::kDenied,
-              "table {} sets gc.enabled to false, so its files may belong to other tables too; drop "
-              "it without PURGE, or set gc.enabled to true",
-              iceberg::ToString(table));
+  throw Error(
+      Code::kDenied,
+      "table {} sets gc.enabled to false, so its files may belong to other tables too; drop "
+      "it without PURGE, or set gc.enabled to true",
+      iceberg::ToString(table));
 }
 
 }  // namespace tarn::maintenance

@@ -11,8 +11,8 @@
 #include "mirror/model_source.h"
 #include "mirror/session.h"
 #include "scan/reader.h"
-#include "support/forwarding_catalog.h"
 #include "support/fake_clock.h"
+#include "support/forwarding_catalog.h"
 #include "support/temp_folder.h"
 
 namespace tarn::mirror::test {
@@ -38,7 +38,8 @@ class Faults {
 // Commits fail, or win and lose their reply, or both are hidden by the next load failing too.
 class FaultyCatalog final : public test::ForwardingCatalog {
  public:
-  FaultyCatalog(catalog::Catalog& real, Faults& faults) : ForwardingCatalog(real), faults_(faults) {}
+  FaultyCatalog(catalog::Catalog& real, Faults& faults)
+      : ForwardingCatalog(real), faults_(faults) {}
 
   std::vector<iceberg::MetadataPtr> LoadAll(
       const std::vector<iceberg::TableName>& tables) override {
