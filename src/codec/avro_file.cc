@@ -9,7 +9,6 @@ namespace tarn::codec {
 namespace {
 
 constexpr std::string_view kMagic = "Obj\x01";
-constexpr size_t kSyncBytes = 16;
 constexpr size_t kBlockBytes = size_t{64} << 10;
 
 // A snappy block ends in the big-endian CRC-32 of its contents.
@@ -25,20 +24,26 @@ std::string UnsnappyBlock(std::string_view block) {
 
 }  // namespace
 
-AvroReader::AvroReader(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic)) throw Error(Code::kCorrupt, "it is not an Avro file");
-  AvroDecoder decoder(bytes.substr(kMagic.size()));
+AvroHead::AvroHead(std::string_view start_of_file) {
+  if (!start_of_file.starts_with(kMagic)) throw Error(Code::kCorrupt, "it is not an Avro file");
+  AvroDecoder decoder(start_of_file.substr(kMagic.size()));
   decoder.ReadItems([&] {
     const std::string key(decoder.ReadBytes());
     header_[key] = decoder.ReadBytes();
   });
-  sync_ = decoder.ReadFixed(kSyncBytes);
-  blocks_ = decoder.ReadFixed(decoder.remaining());
+  sync_ = decoder.ReadFixed(kAvroSyncBytes);
+  size_bytes_ = start_of_file.size() - decoder.remaining();
   header_.try_emplace("avro.codec", "null");
   schema_ = ParseAvroSchema(header_["avro.schema"]);
 }
 
-std::string AvroReader::Decompress(std::string_view block) const {
+void AvroHead::CheckMarker(std::string_view marker) const {
+  if (marker != sync_) {
+    throw Error(Code::kCorrupt, "an Avro block does not end in the file's marker");
+  }
+}
+
+std::string AvroHead::Decompress(std::string_view block) const {
   const std::string& name = header_.at("avro.codec");
   if (name == "null") return std::string(block);
   if (name == "snappy") return UnsnappyBlock(block);
@@ -54,10 +59,8 @@ void AvroReader::ForEach(const std::function<void(AvroDecoder&)>& read) const {
   while (file.remaining() > 0) {
     auto records = static_cast<uint64_t>(file.ReadLong());
     const std::string_view stored = file.ReadBytes();
-    if (file.ReadFixed(kSyncBytes) != sync_) {
-      throw Error(Code::kCorrupt, "an Avro block does not end in the file's marker");
-    }
-    const std::string contents = Decompress(stored);
+    head_.CheckMarker(file.ReadFixed(kAvroSyncBytes));
+    const std::string contents = head_.Decompress(stored);
     AvroDecoder block(contents);
     if (records <= contents.size()) {
       for (; records > 0; --records) read(block);
@@ -69,7 +72,7 @@ void AvroReader::ForEach(const std::function<void(AvroDecoder&)>& read) const {
 }
 
 AvroWriter::AvroWriter(std::string_view schema_json, AvroHeader header, Random& random) {
-  while (sync_.size() < kSyncBytes) sync_ += static_cast<char>(random.Next());
+  while (sync_.size() < kAvroSyncBytes) sync_ += static_cast<char>(random.Next());
   header["avro.schema"] = schema_json;
   header["avro.codec"] = "deflate";
   file_.WriteFixed(kMagic);

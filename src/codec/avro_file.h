@@ -21,23 +21,41 @@ using AvroHeader = std::map<std::string, std::string, std::less<>>;
 // Once decompressed. Some writers put a whole file in one block.
 inline constexpr size_t kMaxAvroBlockBytes = size_t{512} << 20;
 
-// Reads the codecs null, deflate, snappy and zstandard; another is Code::kUnsupported.
-// Damage is Code::kCorrupt. `bytes` must outlive the reader.
-class AvroReader {
+inline constexpr size_t kAvroSyncBytes = 16;
+
+// What precedes a file's blocks, and says how to read them. It reads the codecs null, deflate,
+// snappy and zstandard; another is Code::kUnsupported. Damage is Code::kCorrupt.
+class AvroHead {
  public:
-  explicit AvroReader(std::string_view bytes);
+  explicit AvroHead(std::string_view start_of_file);
 
   const AvroHeader& header() const { return header_; }
   const AvroType& schema() const { return *schema_; }
+  size_t size_bytes() const { return size_bytes_; }
+  // Of the bytes that end a block.
+  void CheckMarker(std::string_view marker) const;
+  std::string Decompress(std::string_view block) const;
+
+ private:
+  AvroHeader header_;
+  std::shared_ptr<const AvroType> schema_;
+  std::string sync_;
+  size_t size_bytes_ = 0;
+};
+
+// Reads a whole file. `bytes` must outlive it.
+class AvroReader {
+ public:
+  explicit AvroReader(std::string_view bytes)
+      : head_(bytes), blocks_(bytes.substr(head_.size_bytes())) {}
+
+  const AvroHeader& header() const { return head_.header(); }
+  const AvroType& schema() const { return head_.schema(); }
   // `read` must consume exactly one record.
   void ForEach(const std::function<void(AvroDecoder&)>& read) const;
 
  private:
-  std::string Decompress(std::string_view block) const;
-
-  AvroHeader header_;
-  std::shared_ptr<const AvroType> schema_;
-  std::string_view sync_;
+  AvroHead head_;
   std::string_view blocks_;
 };
 

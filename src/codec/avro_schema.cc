@@ -52,6 +52,17 @@ std::string FullName(const std::string& name, const std::string& space) {
   return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
 }
 
+// Negative if it is none.
+int64_t Integer(const Json& json) { return json.is_number_integer() ? json.get<int64_t>() : -1; }
+
+void Annotate(const Json& json, AvroType& type) {
+  const auto logical = json.find("logicalType");
+  if (logical == json.end() || !logical->is_string()) return;
+  type.logical_type = logical->get<std::string>();
+  if (json.contains("precision")) type.precision = Integer(json["precision"]);
+  if (json.contains("scale")) type.scale = Integer(json["scale"]);
+}
+
 class Parser {
  public:
   Parsed Parse(const Json& json, const std::string& space, size_t depth) {
@@ -67,10 +78,14 @@ class Parser {
       const bool array = type == "array";
       Parsed result = NewType(array ? Kind::kArray : Kind::kMap);
       Adopt(result, Parse(json.at(array ? "items" : "values"), space, depth + 1));
+      Annotate(json, *result.type);
       return result;
     }
     if (type == "record" || type == "fixed" || type == "enum") return Define(json, space, depth);
-    return Parse(type, space, depth + 1);
+    Parsed result = Parse(type, space, depth + 1);
+    // A named type is shared, and keeps what its definition said.
+    if (result.type->kind < Kind::kFixed) Annotate(json, *result.type);
+    return result;
   }
 
  private:
@@ -93,10 +108,13 @@ class Parser {
         space != json.end() && space->is_string() ? space->get<std::string>() : outer_space);
     Parsed result = NewType(Kind::kEnum);
     if (json.at("type") == "fixed") {
-      *result.type = {.kind = Kind::kFixed, .size = json.at("size").get<size_t>()};
+      *result.type = {.kind = Kind::kFixed, .size = static_cast<size_t>(Integer(json.at("size")))};
+      Annotate(json, *result.type);
     } else if (json.at("type") == "record") {
       const size_t dot = name.rfind('.');
       result = ParseRecord(json, name.substr(0, dot == std::string::npos ? 0 : dot), depth);
+    } else {
+      result.type->symbols = json.value("symbols", std::vector<std::string>());
     }
     named_[name] = result;
     return result;

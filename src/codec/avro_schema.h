@@ -41,6 +41,10 @@ struct AvroType {
   size_t size = 0;  // Of a fixed.
   // A record's fields. With no names: a union's branches, an array's items, a map's values.
   std::vector<AvroField> children;
+  std::string logical_type;
+  int64_t precision = 0;  // These two are of a decimal.
+  int64_t scale = 0;
+  std::vector<std::string> symbols;  // Of an enum.
 };
 
 // With named types written out, a schema may have this many types, nested this deep.

@@ -105,4 +105,13 @@ void GuardParquet(std::string_view verb, const std::string& url,
   }
 }
 
+void GuardRead(const std::string& url, const std::function<void()>& work) {
+  try {
+    GuardParquet("read", url, work);
+  } catch (const Error& error) {
+    if (error.code() != Code::kInvalid) throw;
+    throw Error(Code::kCorrupt, "{}", error.what());
+  }
+}
+
 }  // namespace tarn::codec

@@ -68,5 +68,7 @@ class ObjectOutput final : public arrow::io::OutputStream {
 
 // Runs `work`, and turns whatever Arrow or Parquet throws into an Error that names `url`.
 void GuardParquet(std::string_view verb, const std::string& url, const std::function<void()>& work);
+// The same for reading a file of any format. What Arrow calls invalid is then Code::kCorrupt.
+void GuardRead(const std::string& url, const std::function<void()>& work);
 
 }  // namespace tarn::codec

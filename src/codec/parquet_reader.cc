@@ -82,7 +82,7 @@ class ParquetReader final : public FileReader {
 
   Batch Next() override {
     Batch batch;
-    Guard([&] {
+    GuardRead(url_, [&] {
       while (row_ == group_end_) {
         if (next_group_ == row_groups_.size()) return;
         StartRowGroup();
@@ -100,16 +100,6 @@ class ParquetReader final : public FileReader {
   const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
 
  private:
-  void Guard(const std::function<void()>& work) const {
-    try {
-      GuardParquet("read", url_, work);
-    } catch (const Error& error) {
-      // What Arrow calls invalid is the file.
-      if (error.code() != Code::kInvalid) throw;
-      throw Error(Code::kCorrupt, "{}", error.what());
-    }
-  }
-
   std::unique_ptr<parquet::ParquetFileReader> OpenFile(int64_t stream_buffer_bytes = 0) const {
     parquet::ReaderProperties properties(env_.memory.pool());
     properties.set_page_checksum_verification(true);
@@ -121,7 +111,7 @@ class ParquetReader final : public FileReader {
   }
 
   void ReadFooter(int64_t size) {
-    Guard([&] {
+    GuardRead(url_, [&] {
       footer_ = nullptr;
       row_groups_.clear();
       input_ = std::make_shared<ObjectInput>(env_, url_, size);

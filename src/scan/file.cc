@@ -1,6 +1,8 @@
 #include "scan/file.h"
 
 #include "base/error.h"
+#include "codec/avro_reader.h"
+#include "codec/orc_reader.h"
 #include "codec/parquet_reader.h"
 
 namespace tarn::scan {
@@ -10,8 +12,9 @@ std::unique_ptr<codec::FileReader> OpenFile(const storage::Env& env, const table
     case table::FileFormat::kParquet:
       return codec::OpenParquet(env, file.path, file.size_bytes);
     case table::FileFormat::kOrc:
+      return codec::OpenOrc(env, file.path, file.size_bytes);
     case table::FileFormat::kAvro:
-      throw Error(Code::kUnsupported, "cannot read {}: ORC and Avro are not supported", file.path);
+      return codec::OpenAvro(env, file.path, file.size_bytes, file.rows);
     case table::FileFormat::kPuffin:
       break;
   }

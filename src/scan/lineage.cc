@@ -3,12 +3,24 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 
+#include <algorithm>
+#include <string>
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "scan/file.h"
+#include "table/arrow_schema.h"
 
 namespace tarn::scan {
+
+bool StoresRowIds(const storage::Env& env, const table::DataFile& file) {
+  const std::string id = std::to_string(static_cast<int32_t>(table::kRowIdId));
+  return std::ranges::any_of(OpenFile(env, file)->schema()->fields(), [&id](const auto& field) {
+    return field->metadata() && field->metadata()->Get(table::kFieldIdKey).ValueOr("") == id;
+  });
+}
 
 Lineage::Lineage(const table::ScanTask& task, const table::Schema& projection) {
   // A file from before its table became v3 has nothing to hand down until the next commit.

@@ -7,9 +7,13 @@
 #include <span>
 #include <vector>
 
+#include "storage/env.h"
 #include "table/scan_task.h"
 
 namespace tarn::scan {
+
+// Whether the file has a `_row_id` column. It reads the footer.
+bool StoresRowIds(const storage::Env& env, const table::DataFile& file);
 
 // Gives rows the `_row_id` and `_last_updated_sequence_number` that they inherit from their file.
 class Lineage {

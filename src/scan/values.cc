@@ -52,7 +52,10 @@ bool CanConvert(const arrow::DataType& from, const arrow::DataType& to) {
     case Id::TIME64:
       return id == Id::TIME32 || id == Id::TIME64;
     case Id::TIMESTAMP:
-      return id == Id::TIMESTAMP;
+      return id == Id::TIMESTAMP ||
+             (id == Id::DATE32 && dynamic_cast<const arrow::TimestampType&>(to).timezone().empty());
+    case Id::FIXED_SIZE_BINARY:  // ORC has no such type.
+      return id == Id::BINARY || from.Equals(to);
     case Id::STRING:
       return id == Id::STRING || id == Id::BINARY;
     case Id::BINARY:

@@ -133,6 +133,29 @@ TEST_F(ReaderTest, AnEqualityDeleteFileMustHoldItsColumns) {
   EXPECT_THAT([&] { Positions(task, key); }, ThrowsError(Code::kCorrupt, file.path));
 }
 
+TEST_F(ReaderTest, TasksShareEqualityDeleteFilesButApplyOnlyTheirOwn) {
+  // Delete file i holds the keys i and 100. Task i has the files from i on.
+  constexpr int kFiles = 20;
+  table::ScanTask all = WriteNumbered(101, 101);
+  for (int i = 0; i < kFiles; ++i) DeleteEqual(all, key, Format("[[{}], [100]]", i));
+  std::vector<table::ScanTask> tasks(kFiles + 1, all);
+  for (int i = 0; i <= kFiles; ++i) {
+    tasks[i].deletes = {};
+    for (int file = i; file < kFiles; ++file) tasks[i].deletes.Add(all.deletes.own()[file]);
+  }
+  ParallelFor(tasks.size(), 4, [&](size_t turn) {
+    const auto i = static_cast<int64_t>((turn * 5) % tasks.size());
+    std::vector<int64_t> expected(101);
+    std::iota(expected.begin(), expected.end(), 0);
+    std::erase_if(expected,
+                  [i](int64_t n) { return i < kFiles && n >= i && (n < kFiles || n == 100); });
+    scan::Reader reader(env(), tasks[i], key, deletes);
+    ASSERT_NE(reader.Next(), nullptr);
+    EXPECT_THAT(reader.positions(), testing::ElementsAreArray(expected));
+  });
+  EXPECT_EQ(counters().gets, tasks.size() + kFiles);
+}
+
 TEST_F(ReaderTest, ADamagedFileIsAnErrorThatNamesIt) {
   const table::ScanTask task = WriteNumbered(1000, 1000);
   const std::string whole = env().store.Get(task.file.path);

@@ -17,6 +17,7 @@
 #include "table/scan_task.h"
 #include "write/data_writer.h"
 #include "write/delete_writer.h"
+#include "write/vector_writer.h"
 
 namespace tarn::test {
 
@@ -64,6 +65,18 @@ class ScanFixture : public TestEnv {
     std::map<std::string, roaring::Roaring64Map> rows;
     for (const auto& [path, list] : positions) rows[path].addMany(list.size(), list.data());
     return std::make_shared<table::DataFile>(write::WritePositionDeletes(env(), Url("data"), rows));
+  }
+
+  // One Puffin file, with a vector for each path.
+  std::vector<Deletes> DeleteByVectors(
+      const std::map<std::string, std::vector<uint64_t>>& positions) const {
+    std::map<std::string, roaring::Roaring64Map> rows;
+    for (const auto& [path, list] : positions) rows[path].addMany(list.size(), list.data());
+    std::vector<Deletes> vectors;
+    for (const table::DataFile& file : write::WriteDeletionVectors(env(), Url("data"), rows)) {
+      vectors.push_back(std::make_shared<table::DataFile>(file));
+    }
+    return vectors;
   }
 
   // Adds to `task` a file that deletes `rows`, comparing all of `key`.
