@@ -1,9 +1,9 @@
 #include "iceberg/delete_index.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
+#include "iceberg/partition_set.h"
 #include "storage/url.h"
 #include "table/table.h"
 
@@ -14,23 +14,6 @@ using table::DataFile;
 using table::Literal;
 using table::Predicate;
 using table::TypeKind;
-
-// Equal for two files just if their specs and partitions are.
-std::string PartitionKey(const DataFile& file) {
-  // By a Literal's alternative. They are the widest, so that promotion changes nothing.
-  static constexpr std::array kTypes = {TypeKind::kBinary, TypeKind::kBoolean, TypeKind::kLong,
-                                        TypeKind::kDouble, TypeKind::kDecimal, TypeKind::kBinary};
-  std::string key = std::to_string(file.spec_id);
-  for (const Literal& value : file.partition) {
-    if (table::IsNull(value) || table::IsNaN(value)) {
-      key += table::IsNull(value) ? ",null" : ",nan";
-    } else {
-      const std::string bytes = table::ToBytes(value, {.kind = kTypes.at(value.index())});
-      key.append(",").append(std::to_string(bytes.size())).append(":").append(bytes);
-    }
-  }
-  return key;
-}
 
 Predicate DeletedRows(const DataFile& deletes, const table::Schema& fields) {
   Predicate all{.op = Predicate::Op::kAnd};
@@ -86,6 +69,8 @@ DeleteIndex::DeleteIndex(const Metadata& metadata, std::vector<ManifestEntry> de
       item.rows = DeletedRows(file, equality_fields_);
       const bool global = metadata.SpecById(file.spec_id).unpartitioned();
       (global ? global_ : by_partition_[PartitionKey(file)]).push_back(std::move(item));
+    } else if (file.blob) {
+      AddVector(std::move(item));
     } else if (const std::optional<std::string_view> path = table::OnlyDataFile(file)) {
       by_data_file_[std::string(storage::SplitOrigin(*path).path)].push_back(std::move(item));
     } else {
@@ -96,15 +81,34 @@ DeleteIndex::DeleteIndex(const Metadata& metadata, std::vector<ManifestEntry> de
   }
 }
 
+void DeleteIndex::AddVector(Delete item) {
+  const std::shared_ptr<const DataFile> file = item.file;
+  const std::string data_file = file->referenced_data_file.value_or("");
+  const auto [other, added] = vectors_.try_emplace(data_file, std::move(item));
+  if (added) return;
+  throw Error(Code::kCorrupt, "the data file {} has two deletion vectors, in {} and in {}",
+              data_file, other->second.file->path, file->path);
+}
+
 void DeleteIndex::Attach(int64_t data_sequence_number, table::ScanTask& task) const {
-  if (!by_data_file_.empty()) {
-    const auto found =
-        by_data_file_.find(std::string(storage::SplitOrigin(task.recorded_path).path));
-    if (found != by_data_file_.end()) AttachFrom(found->second, data_sequence_number, task);
+  const auto vector = vectors_.find(task.recorded_path);
+  if (vector != vectors_.end() && vector->second.newest_data >= data_sequence_number) {
+    task.deletes.Add(vector->second.file);
+  } else {
+    AttachPositions(data_sequence_number, task);
   }
   if (!by_partition_.empty()) {
     const auto found = by_partition_.find(PartitionKey(task.file));
     if (found != by_partition_.end()) AttachFrom(found->second, data_sequence_number, task);
+  }
+  AttachFrom(global_, data_sequence_number, task);
+}
+
+void DeleteIndex::AttachPositions(int64_t data_sequence_number, table::ScanTask& task) const {
+  if (!by_data_file_.empty()) {
+    const auto found =
+        by_data_file_.find(std::string(storage::SplitOrigin(task.recorded_path).path));
+    if (found != by_data_file_.end()) AttachFrom(found->second, data_sequence_number, task);
   }
   if (!shared_by_partition_.empty()) {
     const auto found = shared_by_partition_.find(PartitionKey(task.file));
@@ -115,7 +119,6 @@ void DeleteIndex::Attach(int64_t data_sequence_number, table::ScanTask& task) co
           {.files = files, .first = static_cast<size_t>(first - newest_data.begin())});
     }
   }
-  AttachFrom(global_, data_sequence_number, task);
 }
 
 void DeleteIndex::AttachFrom(const Deletes& deletes, int64_t data_sequence_number,

@@ -18,9 +18,11 @@ namespace tarn::iceberg {
 class DeleteIndex {
  public:
   // `deletes` are live entries. `metadata` must outlive the index.
+  // Throws Code::kCorrupt if a data file has two deletion vectors.
   DeleteIndex(const Metadata& metadata, std::vector<ManifestEntry> deletes);
 
-  // Fills in the task's deletes and equality fields.
+  // Fills in the task's deletes and equality fields. A deletion vector stands for all position
+  // deletes of its data file.
   void Attach(int64_t data_sequence_number, table::ScanTask& task) const;
 
  private:
@@ -36,10 +38,13 @@ class DeleteIndex {
     std::vector<int64_t> newest_data;  // Of each.
   };
 
+  void AddVector(Delete item);
+  void AttachPositions(int64_t data_sequence_number, table::ScanTask& task) const;
   void AttachFrom(const Deletes& deletes, int64_t data_sequence_number,
                   table::ScanTask& task) const;
 
   const Metadata& metadata_;
+  std::unordered_map<std::string, Delete> vectors_;  // By data file.
   std::unordered_map<std::string, Deletes> by_data_file_;
   std::unordered_map<std::string, Deletes> by_partition_;  // Equality deletes.
   std::unordered_map<std::string, SharedDeletes> shared_by_partition_;

@@ -35,6 +35,9 @@ struct FieldSummary {
   std::optional<bool> contains_nan;
   std::optional<std::string> lower;
   std::optional<std::string> upper;
+
+  // As if the manifest were a file, and the field its column. Counts are only zero or not.
+  table::ColumnStats ToStats() const;
 };
 
 struct EntryCount {
@@ -67,5 +70,13 @@ struct ManifestFile {
     return !counts || counts->added.files != 0 || counts->existing.files != 0;
   }
 };
+
+struct LiveCounts {
+  EntryCount data;
+  EntryCount deletes;
+};
+
+// Absent if a manifest lacks its counts, or they make no sense.
+std::optional<LiveCounts> CountLive(const std::vector<ManifestFile>& manifests);
 
 }  // namespace tarn::iceberg

@@ -7,13 +7,13 @@
 #include "codec/avro_file.h"
 #include "iceberg/manifest_schema.h"
 #include "iceberg/partition_decoder.h"
+#include "iceberg/stats_decoder.h"
 
 namespace tarn::iceberg {
 namespace {
 
 using codec::AvroDecoder;
 using codec::AvroType;
-using table::ColumnStats;
 using table::DataFile;
 using table::FieldId;
 using Column = ManifestColumn;
@@ -28,6 +28,7 @@ Enum ToEnum(int64_t value, Enum last, std::string_view what) {
 }
 
 table::FileFormat ToFormat(std::string_view name) {
+  if (name == kFormatNames.front()) return table::FileFormat::kParquet;
   const auto upper = [](unsigned char c) { return static_cast<char>(std::toupper(c)); };
   for (size_t i = 0; i < kFormatNames.size(); ++i) {
     if (std::ranges::equal(name, kFormatNames[i], {}, upper)) {
@@ -49,40 +50,28 @@ std::vector<T> ReadIntegers(AvroDecoder& in, const AvroType& array) {
   return values;
 }
 
-// Reads one of the maps by column id into `member` of each column's statistics.
-template <typename T>
-void ReadStats(AvroDecoder& in, const AvroType& array, std::optional<T> ColumnStats::* member,
-               const std::vector<FieldId>* only, DataFile& file) {
-  AvroDecoder::Expect(array, Kind::kArray);
-  const AvroType& pair = *array.children.front().type;
-  if (pair.kind != Kind::kRecord || pair.children.size() != 2) {
-    throw Error(Code::kCorrupt, "statistics are not stored as pairs");
-  }
-  // Writers list the columns in the same order in each map, as a rule ascending.
-  auto next = file.stats.begin();
-  in.ReadItems([&] {
-    const auto id = static_cast<FieldId>(in.ReadInteger(*pair.children[0].type));
-    const AvroType* type = in.Resolve(*pair.children[1].type);
-    if (type == nullptr) return;
-    if (only != nullptr && std::ranges::find(*only, id) == only->end()) return in.Skip(*type);
-    if (next == file.stats.end() || next->first != id) next = file.stats.try_emplace(next, id);
-    if constexpr (std::is_same_v<T, int64_t>) {
-      next->second.*member = in.ReadInteger(*type);
-    } else {
-      (next->second.*member).emplace(in.ReadBinary(*type));
-    }
-    ++next;
-  });
+// As if new, but it keeps the memory that the next entry will need.
+void Clear(ManifestEntry& entry) {
+  DataFile& file = entry.file;
+  file.path.clear();
+  file.partition.clear();
+  for (auto& [id, stats] : file.stats) stats = {};
+  file.content = table::FileContent::kData;
+  file.referenced_data_file.reset();
+  file.blob.reset();
+  file.first_row_id.reset();
+  entry.file_sequence_number.reset();
 }
 
 class EntryDecoder {
  public:
   EntryDecoder(const AvroType& record, const ManifestFile& manifest, const Metadata& metadata)
       : manifest_(manifest),
-        fields_(MatchFields(record, ManifestEntryType({}),
+        fields_(MatchFields(record, KnownFields(),
                             {Column::kStatus, Column::kDataFile, Column::kFilePath,
                              Column::kFileFormat, Column::kRecordCount, Column::kFileSize})),
-        partition_(metadata, metadata.SpecById(manifest.spec_id)) {
+        partition_(metadata, metadata.SpecById(manifest.spec_id)),
+        next_row_id_(manifest.deletes ? std::nullopt : manifest.first_row_id) {
     AvroDecoder::Expect(record, Kind::kRecord);
   }
 
@@ -91,48 +80,73 @@ class EntryDecoder {
     if (!partition_.has_fixed()) return;
     partition_.ExpectFixedLengths(true);
     try {
-      reader.ForEach([&](AvroDecoder& in) { Read(in, nullptr); });
+      reader.ForEach([&](AvroDecoder& in) { Glance(in, {}); });
     } catch (const Error&) {
       partition_.ExpectFixedLengths(false);
     }
   }
 
-  // With `only`, the other columns' statistics are left out.
-  ManifestEntry Read(AvroDecoder& in, const std::vector<FieldId>* only) {
-    ManifestEntry entry{.snapshot_id = manifest_.added_snapshot_id};
-    std::optional<int64_t> sequence_number;
+  void Next(AvroDecoder& in, const EntryFilter& filter, const EntryVisitor& visit) {
+    if (filter.keep || filter.keep_partition) {
+      const AvroDecoder start = in;
+      if (!Glance(in, filter)) return InheritRowId(glanced_);
+      in = start;
+    }
+    ManifestEntry entry;
+    Read(in, nullptr, entry);
+    InheritRowId(entry);
+    if (entry.live() || !filter.only_live) visit(std::move(entry));
+  }
+
+ private:
+  static const table::Type& KnownFields() {
+    static const table::Type kType = ManifestEntryType({}, kMaxFormatVersion);
+    return kType;
+  }
+
+  // Whether the next entry passes `filter`. As a rule this allocates nothing.
+  bool Glance(AvroDecoder& in, const EntryFilter& filter) {
+    Clear(glanced_);
+    ruled_out_ = false;
+    Read(in, &filter, glanced_);
+    return !ruled_out_ && (!filter.keep || filter.keep(glanced_.file));
+  }
+
+  // With `glance`, only what that filter needs.
+  void Read(AvroDecoder& in, const EntryFilter* glance, ManifestEntry& entry) {
+    entry.snapshot_id = manifest_.added_snapshot_id;
+    entry.sequence_number = manifest_.sequence_number;
     for (const StoredField& field : fields_) {
       const AvroType* type = in.Resolve(*field.type);
       if (type == nullptr) continue;
       switch (field.column) {
         case Column::kStatus:
           entry.status = ToEnum(in.ReadInteger(*type), EntryStatus::kDeleted, "status");
+          if (glance != nullptr && glance->only_live && !entry.live()) ruled_out_ = true;
           break;
         case Column::kSnapshotId:
           entry.snapshot_id = SnapshotId{in.ReadInteger(*type)};
           break;
         case Column::kSequenceNumber:
-          sequence_number = in.ReadInteger(*type);
+          entry.sequence_number = in.ReadInteger(*type);
           break;
         case Column::kFileSequenceNumber:
           entry.file_sequence_number = in.ReadInteger(*type);
           break;
         case Column::kDataFile:
           AvroDecoder::Expect(*type, Kind::kRecord);
-          for (const StoredField& child : field.children)
-            ReadFileField(in, child, only, entry.file);
+          for (const StoredField& child : field.children) {
+            ReadFileField(in, child, glance, entry.file);
+          }
           break;
         default:
           in.Skip(*type);
       }
     }
-    Complete(entry, sequence_number);
-    return entry;
+    Complete(entry);
   }
 
- private:
-  void Complete(ManifestEntry& entry, std::optional<int64_t> sequence_number) const {
-    entry.sequence_number = sequence_number.value_or(manifest_.sequence_number);
+  void Complete(ManifestEntry& entry) const {
     const bool inherits = entry.status == EntryStatus::kAdded || manifest_.sequence_number == 0;
     if (inherits && !entry.file_sequence_number) {
       entry.file_sequence_number = manifest_.sequence_number;
@@ -145,31 +159,59 @@ class EntryDecoder {
     if (manifest_.deletes == (file.content == table::FileContent::kData)) {
       throw Error(Code::kCorrupt, "it mixes data files with delete files, at {}", file.path);
     }
+    if (file.format != table::FileFormat::kPuffin) {
+      file.blob.reset();
+    } else if (file.content != table::FileContent::kPositionDeletes || !file.referenced_data_file ||
+               !file.blob || file.blob->offset <= 0 || file.blob->length <= 0) {
+      throw Error(Code::kCorrupt, "the deletion vector in {} lacks its place or its data file",
+                  file.path);
+    }
   }
 
-  void ReadFileField(AvroDecoder& in, const StoredField& field, const std::vector<FieldId>* only,
+  // Every live entry counts, wanted or not.
+  void InheritRowId(ManifestEntry& entry) {
+    if (!next_row_id_) return entry.file.first_row_id.reset();
+    if (!entry.live() || entry.file.first_row_id) return;
+    entry.file.first_row_id = next_row_id_;
+    if (__builtin_add_overflow(*next_row_id_, entry.file.rows, &*next_row_id_)) {
+      throw Error(Code::kCorrupt, "the row ids of {} are out of range", entry.file.path);
+    }
+  }
+
+  void ReadFileField(AvroDecoder& in, const StoredField& field, const EntryFilter* glance,
                      DataFile& file) {
     const AvroType* type = in.Resolve(*field.type);
     if (type == nullptr) return;
     switch (field.column) {
       case Column::kColumnSizes:
-        return ReadStats(in, *type, &ColumnStats::size_bytes, only, file);
       case Column::kValueCounts:
-        return ReadStats(in, *type, &ColumnStats::values, only, file);
       case Column::kNullCounts:
-        return ReadStats(in, *type, &ColumnStats::nulls, only, file);
       case Column::kNanCounts:
-        return ReadStats(in, *type, &ColumnStats::nans, only, file);
       case Column::kLowerBounds:
-        return ReadStats(in, *type, &ColumnStats::lower, only, file);
       case Column::kUpperBounds:
-        return ReadStats(in, *type, &ColumnStats::upper, only, file);
+        if (glance == nullptr) return ReadStats(in, *type, field.column, nullptr, file.stats);
+        return ReadStats(in, *type, field.column, ruled_out_ ? &no_columns_ : &glance->columns,
+                         file.stats);
+      case Column::kPartition:
+        partition_.Read(in, *type, file.partition);
+        if (glance != nullptr && glance->keep_partition && !ruled_out_) {
+          ruled_out_ = !glance->keep_partition(file.partition);
+        }
+        return;
+      case Column::kSplitOffsets:
+        if (glance != nullptr) return in.Skip(*type);
+        file.split_offsets = ReadIntegers<int64_t>(in, *type);
+        return;
+      case Column::kEqualityIds:
+        if (glance != nullptr) return in.Skip(*type);
+        file.equality_ids = ReadIntegers<FieldId>(in, *type);
+        return;
       default:
         return ReadPlainField(in, field.column, *type, file);
     }
   }
 
-  void ReadPlainField(AvroDecoder& in, Column column, const AvroType& type, DataFile& file) {
+  static void ReadPlainField(AvroDecoder& in, Column column, const AvroType& type, DataFile& file) {
     switch (column) {
       case Column::kFileContent:
         file.content =
@@ -181,20 +223,20 @@ class EntryDecoder {
       case Column::kFileFormat:
         file.format = ToFormat(in.ReadBinary(type));
         break;
-      case Column::kPartition:
-        file.partition = partition_.Read(in, type);
-        break;
       case Column::kRecordCount:
         file.rows = in.ReadInteger(type);
         break;
       case Column::kFileSize:
         file.size_bytes = in.ReadInteger(type);
         break;
-      case Column::kSplitOffsets:
-        file.split_offsets = ReadIntegers<int64_t>(in, type);
+      case Column::kFirstRowId:
+        file.first_row_id = in.ReadInteger(type);
         break;
-      case Column::kEqualityIds:
-        file.equality_ids = ReadIntegers<FieldId>(in, type);
+      case Column::kContentOffset:
+        (file.blob ? *file.blob : file.blob.emplace()).offset = in.ReadInteger(type);
+        break;
+      case Column::kContentSize:
+        (file.blob ? *file.blob : file.blob.emplace()).length = in.ReadInteger(type);
         break;
       case Column::kSortOrderId:
         file.sort_order_id = static_cast<int32_t>(in.ReadInteger(type));
@@ -213,16 +255,21 @@ class EntryDecoder {
   const ManifestFile& manifest_;
   std::vector<StoredField> fields_;
   PartitionDecoder partition_;
+  std::optional<int64_t> next_row_id_;
+  ManifestEntry glanced_;
+  bool ruled_out_ = false;  // By what has been read of `glanced_` so far.
+  const std::vector<FieldId> no_columns_;
 };
 
 // Avro cannot tell that a file was cut between blocks. Either number alone may just be wrong.
 void CheckWhole(const ManifestFile& manifest, int64_t size_bytes, uint64_t entries) {
-  if (!manifest.counts || size_bytes >= manifest.size_bytes) return;
-  const auto [added, existing, deleted] = *manifest.counts;
-  if (entries < table::Int128{added.files} + existing.files + deleted.files) {
-    throw Error(Code::kCorrupt, "it is cut short, at {} of {} bytes", size_bytes,
-                manifest.size_bytes);
+  if (size_bytes >= manifest.size_bytes) return;
+  if (manifest.counts) {
+    const auto [added, existing, deleted] = *manifest.counts;
+    if (entries >= table::Int128{added.files} + existing.files + deleted.files) return;
   }
+  throw Error(Code::kCorrupt, "it is cut short, at {} of {} bytes", size_bytes,
+              manifest.size_bytes);
 }
 
 }  // namespace
@@ -235,12 +282,7 @@ void DecodeManifest(std::string_view bytes, const ManifestFile& manifest, const 
   uint64_t entries = 0;
   reader.ForEach([&](AvroDecoder& in) {
     ++entries;
-    if (filter.keep) {
-      const AvroDecoder start = in;
-      if (!filter.keep(decoder.Read(in, &filter.columns).file)) return;
-      in = start;
-    }
-    visit(decoder.Read(in, nullptr));
+    decoder.Next(in, filter, visit);
   });
   CheckWhole(manifest, std::ssize(bytes), entries);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "iceberg/checksum.h"
 #include "iceberg/manifest_schema.h"
 
 namespace tarn::iceberg {
@@ -13,6 +14,8 @@ using table::ColumnStats;
 using table::DataFile;
 using table::Literal;
 using table::TypeKind;
+
+constexpr int64_t kV1BlockBytes = 64 << 20;  // Required, and unused.
 
 codec::AvroHeader Header(const Metadata& metadata, const ManifestFile& manifest) {
   const PartitionSpec& spec = metadata.SpecById(manifest.spec_id);
@@ -37,7 +40,7 @@ codec::AvroHeader Header(const Metadata& metadata, const ManifestFile& manifest)
           {"schema-id", std::to_string(schema->id)},
           {"partition-spec", ToJson(spec.fields)},
           {"partition-spec-id", std::to_string(spec.id)},
-          {"format-version", std::to_string(kFormatVersion)},
+          {"format-version", std::to_string(metadata.format_version)},
           {"content", manifest.deletes ? "deletes" : "data"}};
 }
 
@@ -108,10 +111,12 @@ void WriteStats(AvroEncoder& out, const DataFile& file, std::optional<T> ColumnS
   out.WriteCount(0);
 }
 
-void WriteAfterPartition(AvroEncoder& out, const DataFile& file) {
+void WriteAfterPartition(AvroEncoder& out, const ManifestEntry& entry, int32_t format_version) {
+  const DataFile& file = entry.file;
   const auto write_number = [&](auto number) { out.WriteLong(static_cast<int64_t>(number)); };
   out.WriteLong(file.rows);
   out.WriteLong(file.size_bytes);
+  if (format_version == 1) out.WriteLong(kV1BlockBytes);
   WriteStats(out, file, &ColumnStats::size_bytes);
   WriteStats(out, file, &ColumnStats::values);
   WriteStats(out, file, &ColumnStats::nulls);
@@ -120,19 +125,27 @@ void WriteAfterPartition(AvroEncoder& out, const DataFile& file) {
   WriteStats(out, file, &ColumnStats::upper);
   out.WritePresence(false);  // No encryption key.
   out.WriteOptionalArray(file.split_offsets, write_number);
-  out.WriteOptionalArray(file.equality_ids, write_number);
+  if (format_version > 1) out.WriteOptionalArray(file.equality_ids, write_number);
   out.WriteOptionalLong(file.sort_order_id);
-  out.WriteOptionalBytes(file.referenced_data_file);
+  if (format_version > 2) {
+    out.WriteOptionalLong(entry.status == EntryStatus::kAdded ? std::nullopt : file.first_row_id);
+  }
+  if (format_version > 1) out.WriteOptionalBytes(file.referenced_data_file);
+  if (format_version > 2) {
+    out.WriteOptionalLong(file.blob ? std::optional(file.blob->offset) : std::nullopt);
+    out.WriteOptionalLong(file.blob ? std::optional(file.blob->length) : std::nullopt);
+  }
 }
 
 }  // namespace
 
 ManifestEncoder::ManifestEncoder(const Metadata& metadata, ManifestFile manifest, Random& random)
-    : manifest_(std::move(manifest)),
+    : format_version_(metadata.format_version),
+      manifest_(std::move(manifest)),
       partition_(metadata.PartitionSchema(metadata.SpecById(manifest_.spec_id))),
       ranges_(partition_.fields.size()),
-      writer_(ToAvroSchema(ManifestEntryType(partition_), "manifest_entry"),
-              Header(metadata, manifest_), random) {
+      writer_(ToAvroSchema(ManifestEntryType(partition_, format_version_), "manifest_entry"),
+              WithRoomForChecksum(Header(metadata, manifest_)), random) {
   manifest_.min_sequence_number = manifest_.sequence_number;
 }
 
@@ -144,14 +157,18 @@ void ManifestEncoder::Add(const ManifestEntry& entry) {
   const bool inherits = added && entry.sequence_number == manifest_.sequence_number;
   AvroEncoder& out = writer_.StartRecord();
   out.WriteLong(static_cast<int64_t>(entry.status));
-  out.WriteOptionalLong(static_cast<int64_t>(entry.snapshot_id));
-  out.WriteOptionalLong(inherits ? std::nullopt : std::optional(entry.sequence_number));
-  out.WriteOptionalLong(added ? std::nullopt : entry.file_sequence_number);
-  out.WriteLong(static_cast<int64_t>(file.content));
+  if (format_version_ == 1) {
+    out.WriteLong(static_cast<int64_t>(entry.snapshot_id));
+  } else {
+    out.WriteOptionalLong(static_cast<int64_t>(entry.snapshot_id));
+    out.WriteOptionalLong(inherits ? std::nullopt : std::optional(entry.sequence_number));
+    out.WriteOptionalLong(added ? std::nullopt : entry.file_sequence_number);
+    out.WriteLong(static_cast<int64_t>(file.content));
+  }
   out.WriteBytes(file.path);
   out.WriteBytes(kFormatNames.at(static_cast<size_t>(file.format)));
   WritePartition(out, file);
-  WriteAfterPartition(out, file);
+  WriteAfterPartition(out, entry, format_version_);
 
   counts_.Count(entry);
   if (entry.live()) {
@@ -170,7 +187,7 @@ std::pair<ManifestFile, std::string> ManifestEncoder::Finish() {
     }
     summaries.push_back(std::move(summary));
   }
-  std::string bytes = writer_.Finish();
+  std::string bytes = FillInChecksum(writer_.Finish());
   manifest_.size_bytes = std::ssize(bytes);
   manifest_.counts = counts_;
   manifest_.partitions = std::move(summaries);

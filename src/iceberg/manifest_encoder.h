@@ -11,14 +11,14 @@
 
 namespace tarn::iceberg {
 
-// Builds one v2 manifest in memory.
+// Builds one manifest in memory, in the table's format version.
 class ManifestEncoder {
  public:
   // `manifest` gives the path, the spec, the content, and the snapshot and its sequence number.
   // Throws Code::kUnsupported if the spec has an unknown transform.
   ManifestEncoder(const Metadata& metadata, ManifestFile manifest, Random& random);
 
-  // An added entry that has the snapshot's sequence number is left to inherit it.
+  // An added entry is left to inherit its row ids, and the snapshot's sequence number if it has it.
   // Throws Code::kInvalid if the file's partition does not fit the spec.
   void Add(const ManifestEntry& entry);
   int64_t size_bytes() const { return static_cast<int64_t>(writer_.size_bytes()); }
@@ -37,6 +37,7 @@ class ManifestEncoder {
 
   void WritePartition(codec::AvroEncoder& out, const table::DataFile& file);
 
+  int32_t format_version_;
   ManifestFile manifest_;
   ManifestCounts counts_;
   table::Schema partition_;

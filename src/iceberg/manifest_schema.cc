@@ -48,6 +48,18 @@ Type ByColumn(int32_t key_id, Type value) {
                        Required(key_id + 1, "value", std::move(value))}};
 }
 
+void Drop(Type& record, std::initializer_list<Column> columns) {
+  std::erase_if(record.children, [&](const Field& field) {
+    return std::ranges::count(columns, static_cast<Column>(field.id)) > 0;
+  });
+}
+
+void SetRequired(Type& record, std::initializer_list<Column> columns, bool required) {
+  for (Field& field : record.children) {
+    if (std::ranges::count(columns, static_cast<Column>(field.id)) > 0) field.required = required;
+  }
+}
+
 std::string Logical(std::string_view type, std::string_view logical_type) {
   return JsonObject().Text("type", type).Text("logicalType", logical_type).Finish();
 }
@@ -136,7 +148,7 @@ const std::vector<codec::AvroField>& RecordFields(const codec::AvroType& type) {
 
 }  // namespace
 
-Type ManifestEntryType(const table::Schema& partition) {
+Type ManifestEntryType(const table::Schema& partition, int32_t format_version) {
   Type file = Struct({
       Required(Column::kFileContent, "content", Int()),
       Required(Column::kFilePath, "file_path", String()),
@@ -144,6 +156,7 @@ Type ManifestEntryType(const table::Schema& partition) {
       Required(Column::kPartition, "partition", Struct(partition.fields)),
       Required(Column::kRecordCount, "record_count", Long()),
       Required(Column::kFileSize, "file_size_in_bytes", Long()),
+      Required(Column::kBlockSize, "block_size_in_bytes", Long()),
       Optional(Column::kColumnSizes, "column_sizes", ByColumn(117, Long())),
       Optional(Column::kValueCounts, "value_counts", ByColumn(119, Long())),
       Optional(Column::kNullCounts, "null_value_counts", ByColumn(121, Long())),
@@ -154,25 +167,41 @@ Type ManifestEntryType(const table::Schema& partition) {
       Optional(Column::kSplitOffsets, "split_offsets", List(133, Long())),
       Optional(Column::kEqualityIds, "equality_ids", List(136, Int())),
       Optional(Column::kSortOrderId, "sort_order_id", Int()),
+      Optional(Column::kFirstRowId, "first_row_id", Long()),
       Optional(Column::kReferencedDataFile, "referenced_data_file", String()),
+      Optional(Column::kContentOffset, "content_offset", Long()),
+      Optional(Column::kContentSize, "content_size_in_bytes", Long()),
   });
-  return Struct({
+  if (format_version < 3) {
+    Drop(file, {Column::kFirstRowId, Column::kContentOffset, Column::kContentSize});
+  }
+  if (format_version == 1) {
+    Drop(file, {Column::kFileContent, Column::kEqualityIds, Column::kReferencedDataFile});
+  } else {
+    Drop(file, {Column::kBlockSize});
+  }
+  Type entry = Struct({
       Required(Column::kStatus, "status", Int()),
       Optional(Column::kSnapshotId, "snapshot_id", Long()),
       Optional(Column::kSequenceNumber, "sequence_number", Long()),
       Optional(Column::kFileSequenceNumber, "file_sequence_number", Long()),
       Required(Column::kDataFile, "data_file", std::move(file)),
   });
+  if (format_version == 1) {
+    Drop(entry, {Column::kSequenceNumber, Column::kFileSequenceNumber});
+    SetRequired(entry, {Column::kSnapshotId}, true);
+  }
+  return entry;
 }
 
-Type ManifestFileType() {
+Type ManifestFileType(int32_t format_version) {
   Type summary = Struct({
       Required(Column::kContainsNull, "contains_null", Boolean()),
       Optional(Column::kContainsNan, "contains_nan", Boolean()),
       Optional(Column::kLowerBound, "lower_bound", Binary()),
       Optional(Column::kUpperBound, "upper_bound", Binary()),
   });
-  return Struct({
+  Type manifest = Struct({
       Required(Column::kManifestPath, "manifest_path", String()),
       Required(Column::kManifestLength, "manifest_length", Long()),
       Required(Column::kSpecId, "partition_spec_id", Int()),
@@ -188,7 +217,18 @@ Type ManifestFileType() {
       Required(Column::kDeletedRows, "deleted_rows_count", Long()),
       Optional(Column::kPartitions, "partitions", List(508, std::move(summary))),
       Optional(Column::kManifestKey, "key_metadata", Binary()),
+      Optional(Column::kManifestFirstRowId, "first_row_id", Long()),
   });
+  if (format_version < 3) Drop(manifest, {Column::kManifestFirstRowId});
+  if (format_version == 1) {
+    Drop(manifest,
+         {Column::kManifestContent, Column::kManifestSequenceNumber, Column::kMinSequenceNumber});
+    SetRequired(manifest,
+                {Column::kAddedFiles, Column::kExistingFiles, Column::kDeletedFiles,
+                 Column::kAddedRows, Column::kExistingRows, Column::kDeletedRows},
+                false);
+  }
+  return manifest;
 }
 
 std::string ToAvroSchema(const Type& record, const std::string& name) {

@@ -23,6 +23,7 @@ enum class ManifestColumn : int16_t {
   kPartition = 102,
   kRecordCount = 103,
   kFileSize = 104,
+  kBlockSize = 105,
   kColumnSizes = 108,
   kValueCounts = 109,
   kNullCounts = 110,
@@ -34,7 +35,10 @@ enum class ManifestColumn : int16_t {
   kEqualityIds = 135,
   kNanCounts = 137,
   kSortOrderId = 140,
+  kFirstRowId = 142,
   kReferencedDataFile = 143,
+  kContentOffset = 144,
+  kContentSize = 145,
   kManifestPath = 500,
   kManifestLength = 501,
   kSpecId = 502,
@@ -54,11 +58,12 @@ enum class ManifestColumn : int16_t {
   kManifestContent = 517,
   kContainsNan = 518,
   kManifestKey = 519,
+  kManifestFirstRowId = 520,
 };
 
 // The records of the two kinds of file, as Iceberg structs, in the order that they are written.
-table::Type ManifestEntryType(const table::Schema& partition);
-table::Type ManifestFileType();
+table::Type ManifestEntryType(const table::Schema& partition, int32_t format_version);
+table::Type ManifestFileType(int32_t format_version);
 
 std::string ToAvroSchema(const table::Type& record, const std::string& name);
 // The width of a decimal in Avro.

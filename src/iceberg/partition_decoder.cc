@@ -72,9 +72,10 @@ bool PartitionDecoder::has_fixed() const {
   });
 }
 
-std::vector<Literal> PartitionDecoder::Read(AvroDecoder& in, const AvroType& record) {
+void PartitionDecoder::Read(AvroDecoder& in, const AvroType& record, std::vector<Literal>& values) {
   if (matched_ != &record) Match(record);
-  std::vector<Literal> values(size());
+  values.clear();
+  values.resize(size());
   for (size_t i = 0; i < record.children.size(); ++i) {
     const AvroType* stored = in.Resolve(*record.children[i].type);
     if (stored == nullptr) continue;
@@ -84,7 +85,6 @@ std::vector<Literal> PartitionDecoder::Read(AvroDecoder& in, const AvroType& rec
       in.Skip(*stored);
     }
   }
-  return values;
 }
 
 Literal PartitionDecoder::ReadValue(AvroDecoder& in, const AvroType& stored, size_t at) const {

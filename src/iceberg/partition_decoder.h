@@ -19,7 +19,8 @@ class PartitionDecoder {
   bool has_fixed() const;
   // Iceberg Java 1.11 puts a length before a value of the type fixed, where Avro has none.
   void ExpectFixedLengths(bool expect) { fixed_lengths_ = expect; }
-  std::vector<table::Literal> Read(codec::AvroDecoder& in, const codec::AvroType& record);
+  void Read(codec::AvroDecoder& in, const codec::AvroType& record,
+            std::vector<table::Literal>& values);
 
  private:
   void Match(const codec::AvroType& record);

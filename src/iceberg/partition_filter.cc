@@ -1,7 +1,9 @@
 #include "iceberg/partition_filter.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/error.h"
 #include "table/table.h"
 
 namespace tarn::iceberg {
@@ -20,11 +22,16 @@ Literal Step(const Literal& value, int by) {
   return *number + by;
 }
 
+const table::Type kInt{.kind = table::TypeKind::kInt};
+const table::Type kLong{.kind = table::TypeKind::kLong};
+
 // Projects conditions on one column onto one partition field that derives from it.
 class Projector {
  public:
   Projector(const PartitionField& field, const table::Type& source)
-      : field_(field), source_(source), kind_(field.transform.kind) {}
+      : field_(field),
+        source_(source.kind == table::TypeKind::kInt ? kLong : source),
+        kind_(field.transform.kind) {}
 
   Predicate Project(const Predicate& filter) const {
     if (!Accepts(field_.transform, source_) || kind_ == Kind::kVoid) return {};
@@ -53,9 +60,14 @@ class Projector {
     return kind_ != Kind::kBucket && kind_ != Kind::kTruncate && std::get<int64_t>(partition) < 0;
   }
 
-  // Truncating the lowest integers gives one of the highest.
-  bool Wraps(const Literal& value) const {
-    return kind_ == Kind::kTruncate && table::Compare(Apply(value), value) > 0;
+  // Truncating the lowest integers gives one of the highest. Which they are depends on the type
+  // that the column had when the file was written.
+  void AddWrapped(const Literal& value, std::vector<Literal>& partitions) const {
+    const auto* number = std::get_if<int64_t>(&value);
+    if (kind_ != Kind::kTruncate || number == nullptr) return;
+    const table::Type& type = std::in_range<int32_t>(*number) ? kInt : kLong;
+    Literal partition = iceberg::Apply(field_.transform, type, value);
+    if (table::Compare(partition, value) > 0) partitions.push_back(std::move(partition));
   }
 
   Predicate AnyOf(const std::vector<Literal>& values) const {
@@ -63,21 +75,25 @@ class Projector {
     for (const Literal& value : values) {
       partitions.push_back(Apply(value));
       if (MayBeStoredHigher(partitions.back())) partitions.push_back(Step(partitions.back(), 1));
+      AddWrapped(value, partitions);
     }
     return On(Op::kIn, std::move(partitions));
   }
 
   Predicate AtLeast(const Literal& value) const {
-    return Wraps(value) ? Predicate() : On(Op::kGe, {Apply(value)});
+    const Literal lowest = Apply(value);
+    const bool wraps = kind_ == Kind::kTruncate && table::Compare(lowest, value) > 0;
+    return wraps ? Predicate() : On(Op::kGe, {lowest});
   }
 
   Predicate AtMost(const Literal& value) const {
     const Literal highest = Apply(value);
     Predicate result = On(Op::kLe, {MayBeStoredHigher(highest) ? Step(highest, 1) : highest});
     if (!std::holds_alternative<int64_t>(value)) return result;
-    const Literal lowest = source_.kind == table::TypeKind::kInt ? int64_t{INT32_MIN} : INT64_MIN;
-    if (!Wraps(lowest)) return result;
-    return {.op = Op::kOr, .children = {std::move(result), On(Op::kEq, {Apply(lowest)})}};
+    std::vector<Literal> wrapped;
+    for (const int64_t lowest : {int64_t{INT32_MIN}, INT64_MIN}) AddWrapped(lowest, wrapped);
+    if (wrapped.empty()) return result;
+    return {.op = Op::kOr, .children = {std::move(result), On(Op::kIn, std::move(wrapped))}};
   }
 
   const PartitionField& field_;
@@ -85,14 +101,14 @@ class Projector {
   Kind kind_;
 };
 
-Predicate Project(const Predicate& filter, const Metadata& metadata, const PartitionSpec& spec) {
+Predicate Project(const Predicate& filter, const table::Schema& schema, const PartitionSpec& spec) {
   if (filter.op == Op::kTrue || filter.op == Op::kFalse) return filter;
   Predicate result{.op = filter.op == Op::kOr ? Op::kOr : Op::kAnd};
   if (filter.op == Op::kAnd || filter.op == Op::kOr) {
     for (const Predicate& child : filter.children) {
-      result.children.push_back(Project(child, metadata, spec));
+      result.children.push_back(Project(child, schema, spec));
     }
-  } else if (const table::Field* source = metadata.FindField(filter.field)) {
+  } else if (const table::Field* source = table::FindColumn(schema.fields, filter.field)) {
     for (const PartitionField& field : spec.fields) {
       if (field.source_id != filter.field) continue;
       result.children.push_back(Projector(field, source->type).Project(filter));
@@ -109,14 +125,14 @@ bool Holds(Op op, const Literal& left, const Literal& right) {
   return op == Op::kEq || op == Op::kIn || op == Op::kLe || op == Op::kGe;
 }
 
-bool Matches(const Predicate& filter, const table::Schema& schema,
-             const std::vector<Literal>& partition) {
-  const auto matches = [&](const Predicate& child) { return Matches(child, schema, partition); };
+// `value_of` gives the value of a partition field.
+template <typename ValueOf>
+bool Matches(const Predicate& filter, const ValueOf& value_of) {
+  const auto matches = [&](const Predicate& child) { return Matches(child, value_of); };
   if (filter.op == Op::kTrue || filter.op == Op::kFalse) return filter.op == Op::kTrue;
   if (filter.op == Op::kAnd) return std::ranges::all_of(filter.children, matches);
   if (filter.op == Op::kOr) return std::ranges::any_of(filter.children, matches);
-  const auto field = std::ranges::find(schema.fields, filter.field, &table::Field::id);
-  const Literal& value = partition.at(field - schema.fields.begin());
+  const Literal& value = value_of(filter.field);
   if (table::IsNull(value)) return filter.op == Op::kIsNull;
   return filter.op == Op::kNotNull || std::ranges::any_of(filter.values, [&](const Literal& other) {
            return Holds(filter.op, value, other);
@@ -125,26 +141,45 @@ bool Matches(const Predicate& filter, const table::Schema& schema,
 
 }  // namespace
 
-PartitionFilter::PartitionFilter(const Predicate& filter, const Metadata& metadata,
-                                 const PartitionSpec& spec)
-    : schema_(metadata.PartitionSchema(spec)), projected_(Project(filter, metadata, spec)) {}
+PartitionFilter::PartitionFilter(const Predicate& filter, const table::Schema& schema,
+                                 const Metadata& metadata, const PartitionSpec& spec)
+    : schema_(metadata.PartitionSchema(spec)), projected_(Project(filter, schema, spec)) {}
 
 bool PartitionFilter::MayMatch(const std::vector<Literal>& partition) const {
-  return Matches(projected_, schema_, partition);
+  return Matches(projected_, [&](table::FieldId id) -> const Literal& {
+    const auto field = std::ranges::find(schema_.fields, id, &table::Field::id);
+    return partition.at(field - schema_.fields.begin());
+  });
 }
 
 bool PartitionFilter::MayMatch(const ManifestFile& manifest) const {
   table::DataFile as_file;
   if (manifest.partitions && manifest.partitions->size() == schema_.fields.size()) {
     for (size_t i = 0; i < schema_.fields.size(); ++i) {
-      const FieldSummary& summary = (*manifest.partitions)[i];
-      as_file.stats[schema_.fields[i].id] = {.nulls = summary.contains_null ? 1 : 0,
-                                             .nans = summary.contains_nan.value_or(true) ? 1 : 0,
-                                             .lower = summary.lower,
-                                             .upper = summary.upper};
+      as_file.stats[schema_.fields[i].id] = (*manifest.partitions)[i].ToStats();
     }
   }
   return table::MayMatch(projected_, schema_, as_file);
+}
+
+bool PartitionValueMayMatch(const Predicate& condition, const table::Type& source,
+                            const PartitionField& field, const Literal& value) {
+  return Matches(Projector(field, source).Project(condition),
+                 [&](table::FieldId /*id*/) -> const Literal& { return value; });
+}
+
+PartitionFilters::PartitionFilters(const Predicate& filter, const table::Schema& schema,
+                                   const Metadata& metadata) {
+  for (const PartitionSpec& spec : metadata.specs) {
+    by_spec_.try_emplace(spec.id, filter, schema, metadata, spec);
+  }
+}
+
+const PartitionFilter& PartitionFilters::For(const ManifestFile& manifest) const {
+  const auto found = by_spec_.find(manifest.spec_id);
+  if (found != by_spec_.end()) return found->second;
+  throw Error(Code::kCorrupt, "{} has the unknown partition spec {}", manifest.path,
+              manifest.spec_id);
 }
 
 }  // namespace tarn::iceberg

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "iceberg/manifest.h"
@@ -12,8 +13,9 @@ namespace tarn::iceberg {
 // passes. Safe from any thread.
 class PartitionFilter {
  public:
-  PartitionFilter(const table::Predicate& filter, const Metadata& metadata,
-                  const PartitionSpec& spec);
+  // `filter` is on the columns of `schema`.
+  PartitionFilter(const table::Predicate& filter, const table::Schema& schema,
+                  const Metadata& metadata, const PartitionSpec& spec);
 
   bool MayMatch(const std::vector<table::Literal>& partition) const;
   bool MayMatch(const ManifestFile& manifest) const;
@@ -21,6 +23,24 @@ class PartitionFilter {
  private:
   table::Schema schema_;
   table::Predicate projected_;  // On partition field ids.
+};
+
+// False only if no row that has `value` for `field` can meet `condition`, which is on that field's
+// source column alone.
+bool PartitionValueMayMatch(const table::Predicate& condition, const table::Type& source,
+                            const PartitionField& field, const table::Literal& value);
+
+// A filter for each spec of a table. Safe from any thread.
+class PartitionFilters {
+ public:
+  PartitionFilters(const table::Predicate& filter, const table::Schema& schema,
+                   const Metadata& metadata);
+
+  // Code::kCorrupt if the table has no such spec.
+  const PartitionFilter& For(const ManifestFile& manifest) const;
+
+ private:
+  std::map<int32_t, PartitionFilter> by_spec_;
 };
 
 }  // namespace tarn::iceberg

@@ -1,54 +1,63 @@
 #include "iceberg/snapshot_change.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "base/error.h"
-#include "iceberg/manifest_merge.h"
-#include "iceberg/manifest_reader.h"
+#include "iceberg/conflicts.h"
 #include "iceberg/schema_rules.h"
-#include "iceberg/snapshot_writer.h"
+#include "iceberg/snapshot_builder.h"
 #include "iceberg/sort_order.h"
-#include "iceberg/summary.h"
 
 namespace tarn::iceberg {
 namespace {
-
-using table::DataFile;
-using table::FileContent;
 
 std::string Describe(std::optional<SnapshotId> id) {
   return id ? Format("snapshot {}", static_cast<int64_t>(*id)) : "no snapshot";
 }
 
-// The data files that the edit's deletes name, other than those that it adds.
-std::set<std::string> NeededDataFiles(const SnapshotEdit& edit) {
-  std::set<std::string> needed = edit.referenced_data_files;
-  for (const DataFile& file : edit.added_files) {
-    if (file.content != FileContent::kPositionDeletes) continue;
-    TARN_CHECK(file.referenced_data_file || !edit.referenced_data_files.empty());
-    if (file.referenced_data_file) needed.insert(*file.referenced_data_file);
-  }
-  for (const DataFile& file : edit.added_files) needed.erase(file.path);
-  return needed;
+std::optional<SnapshotId> HeadId(const Metadata& metadata, const std::string& branch) {
+  const auto ref = metadata.refs.find(branch);
+  return ref == metadata.refs.end() ? std::nullopt : std::optional(ref->second.snapshot_id);
 }
 
-void CheckDataFilesLive(const storage::Env& env, const SnapshotEdit& edit, const Metadata& latest) {
-  std::set<std::string> needed = NeededDataFiles(edit);
-  if (needed.empty()) return;
-  const ManifestReader reader(env.store, latest);
-  std::vector<ManifestFile> manifests = reader.LiveManifests(latest.current_snapshot());
-  std::erase_if(manifests, [](const ManifestFile& manifest) { return manifest.deletes; });
-  reader.ReadLive(manifests, [&](const ManifestEntry& entry) { needed.erase(entry.file.path); });
-  if (needed.empty()) return;
-  throw Error(Code::kConflict, "table {} no longer has the file {} to delete rows from; try again",
-              ToString(edit.table), *needed.begin());
+void CheckBranch(const SnapshotEdit& edit, const Metadata* latest) {
+  if (edit.branch == kMainBranch) return;
+  if (latest == nullptr || !latest->refs.contains(edit.branch)) {
+    throw Error(Code::kNotFound, "table {} has no branch \"{}\"; create it first",
+                ToString(edit.table), edit.branch);
+  }
+  if (latest->refs.at(edit.branch).tag) {
+    throw Error(Code::kInvalid, "\"{}\" is a tag of table {}, which cannot change; use a branch",
+                edit.branch, ToString(edit.table));
+  }
+}
+
+void CheckAddedDeletes(const SnapshotEdit& edit, int32_t format_version) {
+  std::set<std::string_view> with_vector;
+  for (const table::DataFile& file : edit.added_files) {
+    if (file.content == table::FileContent::kData) continue;
+    if (format_version < (file.blob ? 3 : 2)) {
+      throw Error(Code::kInvalid, "table {} has format v{}, which has no {}; upgrade it",
+                  ToString(edit.table), format_version,
+                  file.blob ? "deletion vectors" : "delete files");
+    }
+    if (file.blob) {
+      TARN_CHECK(file.referenced_data_file &&
+                 with_vector.insert(*file.referenced_data_file).second);
+    } else if (format_version >= 3 && file.content == table::FileContent::kPositionDeletes) {
+      throw Error(Code::kConflict,
+                  "table {} has been upgraded to format v{}, which takes no position delete files; "
+                  "try again",
+                  ToString(edit.table), format_version);
+    }
+  }
 }
 
 void AddCreation(const NewTable& table, Random& random, TableCommit& commit) {
   commit.requirements.emplace_back(AssertCreate{});
   commit.updates = {AssignUuid{random.Uuid()},
+                    UpgradeFormatVersion{table.format_version},
                     SetLocation{table.location},
                     AddSchema{.id = 0, .schema = table.schema},
                     SetCurrentSchema{0},
@@ -77,11 +86,11 @@ TableCommit StartCommit(const storage::Env& env, const SnapshotEdit& edit, const
     if (edit.schema) table.schema = *edit.schema;
     AddCreation(table, env.random, commit);
   } else {
-    commit.requirements = {AssertTableUuid{latest->uuid},
-                           AssertRefSnapshotId{.ref = std::string(kMainBranch),
-                                               .snapshot_id = latest->current_snapshot_id()},
-                           AssertCurrentSchemaId{latest->current_schema_id},
-                           AssertLastAssignedFieldId{latest->last_column_id}};
+    commit.requirements = {
+        AssertTableUuid{latest->uuid},
+        AssertRefSnapshotId{.ref = edit.branch, .snapshot_id = HeadId(*latest, edit.branch)},
+        AssertCurrentSchemaId{latest->current_schema_id},
+        AssertLastAssignedFieldId{latest->last_column_id}};
     if (edit.schema) AddSchemaChange(*edit.schema, *latest, commit);
   }
   if (!edit.remove_properties.empty()) {
@@ -91,104 +100,6 @@ TableCommit StartCommit(const storage::Env& env, const SnapshotEdit& edit, const
   return commit;
 }
 
-// Writes the manifests of the next snapshot. `metadata` has the rest of the edit applied.
-class SnapshotBuilder {
- public:
-  SnapshotBuilder(const storage::Env& env, const SnapshotEdit& edit, const Metadata& metadata,
-                  std::vector<std::string>& written)
-      : edit_(edit),
-        metadata_(metadata),
-        snapshot_{.id = edit.snapshot_id,
-                  .parent_id = metadata.current_snapshot_id(),
-                  .sequence_number = metadata.last_sequence_number + 1,
-                  .timestamp_ms = metadata.last_updated_ms,
-                  .summary = edit.summary,
-                  .schema_id = metadata.current_schema_id},
-        reader_(env.store, metadata),
-        writer_(env, metadata, snapshot_, written) {}
-
-  Snapshot Build() {
-    const std::vector<ManifestFile> manifests = reader_.LiveManifests(metadata_.current_snapshot());
-    std::map<std::pair<bool, int32_t>, Group> groups;
-    for (const ManifestFile& manifest : manifests) {
-      groups[{manifest.deletes, manifest.spec_id}].manifests.push_back(manifest);
-    }
-    for (const DataFile& file : edit_.added_files) {
-      groups[{file.content != FileContent::kData, file.spec_id}].added.push_back(&file);
-    }
-    for (auto& [kind, group] : groups) Write(group);
-    snapshot_.manifest_list = writer_.Finish();
-    Summarize(KeptTotals(manifests), added_, removed_, snapshot_);
-    return snapshot_;
-  }
-
- private:
-  // What can share a manifest.
-  struct Group {
-    std::vector<ManifestFile> manifests;
-    std::vector<const DataFile*> added;
-  };
-
-  void Write(Group& group) {
-    if (edit_.remove_all_files) {
-      Remove(std::exchange(group.manifests, {}));
-    } else if (!group.added.empty()) {
-      Merge(TakeManifestsToMerge(metadata_, group.manifests));
-    }
-    for (const DataFile* file : group.added) {
-      added_.Count(*file);
-      writer_.Add({.status = EntryStatus::kAdded,
-                   .snapshot_id = snapshot_.id,
-                   .sequence_number = snapshot_.sequence_number,
-                   .file = *file});
-    }
-    for (ManifestFile& manifest : group.manifests) {
-      if (!manifest.counts) manifest.counts = CountEntries(manifest);
-      writer_.Keep(std::move(manifest));
-    }
-  }
-
-  // Other engines find conflicts, and the files to expire, by these entries.
-  void Remove(const std::vector<ManifestFile>& manifests) {
-    reader_.ReadLive(manifests, [&](ManifestEntry&& entry) {
-      entry.status = EntryStatus::kDeleted;
-      entry.snapshot_id = snapshot_.id;
-      removed_.Count(entry.file);
-      writer_.Add(entry);
-    });
-  }
-
-  void Merge(std::vector<ManifestFile> manifests) {
-    std::ranges::stable_sort(manifests, {}, &ManifestFile::min_sequence_number);
-    reader_.ReadLive(manifests, [&](ManifestEntry&& entry) {
-      entry.status = EntryStatus::kExisting;
-      writer_.Add(entry);
-    });
-  }
-
-  ManifestCounts CountEntries(const ManifestFile& manifest) const {
-    ManifestCounts counts;
-    reader_.Read(manifest, {}, [&](const ManifestEntry& entry) { counts.Count(entry); });
-    return counts;
-  }
-
-  FileTotals KeptTotals(const std::vector<ManifestFile>& manifests) const {
-    if (edit_.remove_all_files || manifests.empty()) return {};
-    if (const auto totals = ReadTotals(metadata_.current_snapshot()->summary)) return *totals;
-    FileTotals totals;
-    reader_.ReadLive(manifests, [&](const ManifestEntry& entry) { totals.Count(entry.file); });
-    return totals;
-  }
-
-  const SnapshotEdit& edit_;
-  const Metadata& metadata_;
-  Snapshot snapshot_;
-  ManifestReader reader_;
-  SnapshotWriter writer_;
-  FileTotals added_;
-  FileTotals removed_;
-};
-
 }  // namespace
 
 SnapshotChange::SnapshotChange(SnapshotEdit edit) : edit_(std::move(edit)) {
@@ -197,17 +108,22 @@ SnapshotChange::SnapshotChange(SnapshotEdit edit) : edit_(std::move(edit)) {
 
 void SnapshotChange::CheckConflicts(const storage::Env& env, const Metadata* latest) const {
   const std::string name = ToString(edit_.table);
-  if (edit_.create) {
-    if (latest != nullptr) throw Error(Code::kExists, "table {} already exists", name);
-    return;
+  if (edit_.create && latest != nullptr) {
+    throw Error(Code::kExists, "table {} already exists", name);
   }
-  if (latest == nullptr) throw Error(Code::kNotFound, "table {} does not exist", name);
+  if (!edit_.create && latest == nullptr) {
+    throw Error(Code::kNotFound, "table {} does not exist", name);
+  }
+  CheckBranch(edit_, latest);
+  CheckAddedDeletes(edit_, edit_.create ? edit_.create->format_version : latest->format_version);
+  if (latest == nullptr) return;
+  const std::optional<SnapshotId> head = HeadId(*latest, edit_.branch);
   if (!edit_.expected) {
-    CheckDataFilesLive(env, edit_, *latest);
-  } else if (edit_.expected->snapshot_id != latest->current_snapshot_id()) {
+    CheckConcurrentCommits(env.store, edit_, *latest);
+  } else if (edit_.expected->snapshot_id != head) {
     throw Error(Code::kConflict,
                 "another writer changed table {}: it has {}, where {} was expected", name,
-                Describe(latest->current_snapshot_id()), Describe(edit_.expected->snapshot_id));
+                Describe(head), Describe(edit_.expected->snapshot_id));
   }
   if (!edit_.schema) return;
   try {
@@ -222,11 +138,11 @@ TableCommit SnapshotChange::Prepare(const storage::Env& env, const Metadata* lat
                                     std::vector<std::string>& written) const {
   TableCommit commit = StartCommit(env, edit_, latest);
   const Metadata staged = Apply(commit, latest, NowMs(env.clock));
-  commit.updates.emplace_back(AddSnapshot{SnapshotBuilder(env, edit_, staged, written).Build()});
-  const auto old_main = staged.refs.find(kMainBranch);
-  Ref main = old_main != staged.refs.end() ? old_main->second : Ref();
-  main.snapshot_id = edit_.snapshot_id;
-  commit.updates.emplace_back(SetSnapshotRef{.name = std::string(kMainBranch), .ref = main});
+  commit.updates.emplace_back(AddSnapshot{BuildSnapshot(env, edit_, staged, written)});
+  const auto old_head = staged.refs.find(edit_.branch);
+  Ref head = old_head != staged.refs.end() ? old_head->second : Ref();
+  head.snapshot_id = edit_.snapshot_id;
+  commit.updates.emplace_back(SetSnapshotRef{.name = edit_.branch, .ref = head});
   return commit;
 }
 

@@ -57,7 +57,8 @@ struct SnapshotEdit {
   std::vector<table::DataFile> added_files;
   // By recorded path. Delete files that name only one of these go with it.
   std::vector<table::DataFile> removed_data_files;
-  // Position delete files whose contents are in `added_files` too.
+  // Position delete files whose contents are in `added_files` too. One that is gone already is no
+  // conflict, unless new deletes are.
   std::vector<table::DataFile> removed_delete_files;
   std::optional<ReadSet> read;
 

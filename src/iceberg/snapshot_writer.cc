@@ -16,7 +16,7 @@ constexpr size_t kMaxPendingBytes = 4 << 20;
 }  // namespace
 
 SnapshotWriter::SnapshotWriter(const storage::Env& env, const Metadata& metadata,
-                               const Snapshot& snapshot, std::vector<std::string>& written)
+                               Snapshot& snapshot, std::vector<std::string>& written)
     : env_(env),
       metadata_(metadata),
       snapshot_(snapshot),
@@ -42,15 +42,29 @@ void SnapshotWriter::Add(const ManifestEntry& entry) {
 
 void SnapshotWriter::Keep(ManifestFile manifest) { kept_.push_back(std::move(manifest)); }
 
-std::string SnapshotWriter::Finish() {
+void SnapshotWriter::Finish() {
   EndManifest();
   std::vector<ManifestFile> manifests = std::move(created_);
   std::ranges::move(kept_, std::back_inserter(manifests));
-  std::string url = Format("{}/snap-{}-1-{}.avro", metadata_.metadata_folder(),
-                           static_cast<int64_t>(snapshot_.id), uuid_);
-  Put(url, EncodeManifestList(snapshot_, manifests, env_.random));
+  if (metadata_.format_version >= 3) AssignRowIds(manifests);
+  snapshot_.manifest_list = Format("{}/snap-{}-1-{}.avro", metadata_.metadata_folder(),
+                                   static_cast<int64_t>(snapshot_.id), uuid_);
+  Put(snapshot_.manifest_list,
+      EncodeManifestList(metadata_.format_version, snapshot_, manifests, env_.random));
   Flush();
-  return url;
+}
+
+// Existing files get room too, since those from before an upgrade have no ids yet.
+void SnapshotWriter::AssignRowIds(std::vector<ManifestFile>& manifests) {
+  int64_t next = metadata_.next_row_id;
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.deletes || manifest.first_row_id) continue;
+    const ManifestCounts counts = manifest.counts.value_or(ManifestCounts());
+    manifest.first_row_id = next;
+    next += counts.added.rows + counts.existing.rows;
+  }
+  snapshot_.first_row_id = metadata_.next_row_id;
+  snapshot_.added_rows = next - metadata_.next_row_id;
 }
 
 void SnapshotWriter::EndManifest() {

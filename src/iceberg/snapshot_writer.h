@@ -17,24 +17,25 @@ namespace tarn::iceberg {
 class SnapshotWriter {
  public:
   // `snapshot` has its ids and its sequence number. Each file's URL joins `written` beforehand.
-  SnapshotWriter(const storage::Env& env, const Metadata& metadata, const Snapshot& snapshot,
+  SnapshotWriter(const storage::Env& env, const Metadata& metadata, Snapshot& snapshot,
                  std::vector<std::string>& written);
 
   // A new manifest starts when the spec or the kind of content changes, or the last is full.
   void Add(const ManifestEntry& entry);
   // Lists a manifest of the parent's. It has its counts.
   void Keep(ManifestFile manifest);
-  // Returns the URL of the manifest list. Every file is durable.
-  std::string Finish();
+  // Gives the snapshot its manifest list and, from v3 on, its row ids. Every file is durable.
+  void Finish();
 
  private:
+  void AssignRowIds(std::vector<ManifestFile>& manifests);
   void EndManifest();
   void Put(const std::string& url, std::string bytes);
   void Flush();
 
   const storage::Env& env_;
   const Metadata& metadata_;
-  const Snapshot& snapshot_;
+  Snapshot& snapshot_;
   std::vector<std::string>& written_;
   std::string uuid_;
   int64_t target_bytes_;

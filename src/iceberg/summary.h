@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
+#include <vector>
 
+#include "iceberg/manifest.h"
 #include "iceberg/snapshot.h"
 #include "table/data_file.h"
 
@@ -20,15 +21,17 @@ struct FileTotals {
   // A summary has no running total of these.
   int64_t position_delete_files = 0;
   int64_t equality_delete_files = 0;
+  int64_t vectors = 0;
 
   void Count(const table::DataFile& file);
 };
 
-// Absent unless the summary has all six.
-std::optional<FileTotals> ReadTotals(const Properties& summary);
+// Absent unless the summary has all six, and they agree with the counts of the snapshot's list.
+std::optional<FileTotals> ReadTotals(const Properties& summary,
+                                     const std::vector<ManifestFile>& manifests);
 
-// Sets the operation and the standard entries. `kept` is what stays of the parent's files.
-void Summarize(const FileTotals& kept, const FileTotals& added, const FileTotals& removed,
+// Sets the standard entries, and the operation if it is empty. `parent` counts the parent's files.
+void Summarize(const FileTotals& parent, const FileTotals& added, const FileTotals& removed,
                Snapshot& snapshot);
 
 }  // namespace tarn::iceberg

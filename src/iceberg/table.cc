@@ -6,10 +6,12 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "iceberg/delete_index.h"
+#include "iceberg/manifest_cache.h"
 #include "iceberg/manifest_reader.h"
+#include "iceberg/must_match.h"
 #include "iceberg/partition_filter.h"
-#include "iceberg/schema_json.h"
+#include "iceberg/statistics.h"
+#include "iceberg/tasks.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -18,104 +20,39 @@ using table::Predicate;
 using table::ScanTask;
 
 void CollectColumns(const Predicate& filter, std::vector<table::FieldId>& columns) {
-  if (filter.op > Predicate::Op::kOr) columns.push_back(filter.field);
+  if (filter.op > Predicate::Op::kOr && std::ranges::count(columns, filter.field) == 0) {
+    columns.push_back(filter.field);
+  }
   for (const Predicate& child : filter.children) CollectColumns(child, columns);
 }
 
-// The live entries that a scan needs.
-struct Entries {
-  std::vector<std::vector<ManifestEntry>> data;  // By manifest.
-  std::vector<ManifestEntry> deletes;
-};
-
-class EntryFinder {
- public:
-  EntryFinder(const ManifestReader& reader, const Metadata& metadata, const table::Schema& schema,
-              const Predicate& filter)
-      : reader_(reader), schema_(schema), filter_(filter) {
-    CollectColumns(filter, columns_);
-    for (const PartitionSpec& spec : metadata.specs) {
-      partition_filters_.try_emplace(spec.id, filter, metadata, spec);
-    }
-  }
-
-  Entries Find(const Snapshot* snapshot) const {
-    const std::vector<ManifestFile> manifests = Choose(reader_.LiveManifests(snapshot));
-    std::vector<std::vector<ManifestEntry>> read(manifests.size());
-    ParallelFor(manifests.size(), kIoThreads, [&](size_t i) { read[i] = Read(manifests[i]); });
-    Entries entries;
-    for (size_t i = 0; i < manifests.size(); ++i) {
-      if (manifests[i].deletes) {
-        std::ranges::move(read[i], std::back_inserter(entries.deletes));
-      } else {
-        entries.data.push_back(std::move(read[i]));
-      }
-    }
-    return entries;
-  }
-
- private:
-  const PartitionFilter& FilterFor(const ManifestFile& manifest) const {
-    const auto found = partition_filters_.find(manifest.spec_id);
-    if (found != partition_filters_.end()) return found->second;
-    throw Error(Code::kCorrupt, "{} has the unknown partition spec {}", manifest.path,
-                manifest.spec_id);
-  }
-
-  std::vector<ManifestFile> Choose(std::vector<ManifestFile> manifests) const {
-    std::erase_if(manifests,
-                  [&](const ManifestFile& file) { return !FilterFor(file).MayMatch(file); });
-    if (std::ranges::all_of(manifests, &ManifestFile::deletes)) return {};
-    std::ranges::stable_sort(manifests, {}, &ManifestFile::min_sequence_number);
-    return manifests;
-  }
-
-  std::vector<ManifestEntry> Read(const ManifestFile& manifest) const {
-    const PartitionFilter& partitions = FilterFor(manifest);
-    EntryFilter wanted{.columns = columns_};
-    if (filter_.op != Predicate::Op::kTrue) {
-      // An equality delete's other columns need not hold the values of the rows that it removes.
-      wanted.keep = [&](const table::DataFile& file) {
-        return partitions.MayMatch(file.partition) &&
-               (manifest.deletes || table::MayMatch(filter_, schema_, file));
-      };
-    }
-    std::vector<ManifestEntry> entries;
-    reader_.Read(manifest, wanted, [&](ManifestEntry&& entry) {
-      if (entry.live()) entries.push_back(std::move(entry));
-    });
-    return entries;
-  }
-
-  const ManifestReader& reader_;
-  const table::Schema& schema_;
-  const Predicate& filter_;
-  std::vector<table::FieldId> columns_;
-  std::map<int32_t, PartitionFilter> partition_filters_;
-};
-
-std::shared_ptr<const table::NameMapping> FindNameMapping(const Metadata& metadata) {
-  const std::optional<std::string> json = metadata.Property("schema.name-mapping.default");
-  if (!json) return nullptr;
-  try {
-    return std::make_shared<table::NameMapping>(ParseNameMapping(*json));
-  } catch (const Error& error) {
-    throw Error(error.code(), "cannot read the name mapping in {}: {}", metadata.file,
-                error.what());
-  }
+// Oldest first.
+std::vector<ManifestFile> Choose(std::vector<ManifestFile> manifests,
+                                 const PartitionFilters& partitions) {
+  std::erase_if(manifests,
+                [&](const ManifestFile& file) { return !partitions.For(file).MayMatch(file); });
+  if (std::ranges::all_of(manifests, &ManifestFile::deletes)) return {};
+  std::ranges::stable_sort(manifests, {}, &ManifestFile::min_sequence_number);
+  return manifests;
 }
 
-void AddPartitionConstants(const PartitionSpec& spec, ScanTask& task) {
-  for (size_t i = 0; i < spec.fields.size(); ++i) {
-    if (spec.fields[i].transform.kind != Transform::Kind::kIdentity) continue;
-    task.constants[spec.fields[i].source_id] = task.file.partition[i];
-  }
+EntryFilter Wanted(const Predicate& filter, const table::Schema& schema,
+                   const PartitionFilter& partitions, bool deletes) {
+  EntryFilter wanted{.only_live = true};
+  if (filter.op == Predicate::Op::kTrue) return wanted;
+  wanted.keep_partition = [&](const auto& partition) { return partitions.MayMatch(partition); };
+  // An equality delete's other columns need not hold the values of the rows that it removes.
+  if (deletes) return wanted;
+  CollectColumns(filter, wanted.columns);
+  wanted.keep = [&](const table::DataFile& file) { return table::MayMatch(filter, schema, file); };
+  return wanted;
 }
 
 }  // namespace
 
 Table::Table(const storage::Env& env, MetadataPtr metadata, ReadOptions options)
     : env_(env), metadata_(std::move(metadata)), options_(std::move(options)) {
+  if (!options_.cache) options_.cache = std::make_shared<ManifestCache>();
   int32_t schema_id = metadata_->current_schema_id;
   snapshot_ = metadata_->current_snapshot();
   if (const std::optional<SnapshotId> id = options_.snapshot_id) {
@@ -124,7 +61,7 @@ Table::Table(const storage::Env& env, MetadataPtr metadata, ReadOptions options)
       throw Error(Code::kNotFound, "{} has no snapshot {}; it may have expired",
                   metadata_->location, static_cast<int64_t>(*id));
     }
-    schema_id = snapshot_->schema_id.value_or(schema_id);
+    if (!options_.current_schema) schema_id = snapshot_->schema_id.value_or(schema_id);
   }
   schema_ = &metadata_->SchemaById(schema_id);
 }
@@ -143,28 +80,64 @@ std::optional<int64_t> Table::EstimateRows() const {
 }
 
 std::vector<ScanTask> Table::PlanScan(const Predicate& filter) const {
-  const ManifestReader reader(env_.store, *metadata_, options_.moved_to);
-  Entries entries = EntryFinder(reader, *metadata_, schema(), filter).Find(snapshot_);
-  for (ManifestEntry& entry : entries.deletes) entry.file.path = reader.Locate(entry.file.path);
-  const DeleteIndex deletes(*metadata_, std::move(entries.deletes));
-  const std::shared_ptr<const table::NameMapping> name_mapping = FindNameMapping(*metadata_);
-
-  size_t count = 0;
-  for (const std::vector<ManifestEntry>& manifest : entries.data) count += manifest.size();
-  std::vector<ScanTask> tasks;
-  tasks.reserve(count);
-  for (std::vector<ManifestEntry>& manifest : entries.data) {
-    for (ManifestEntry& entry : std::exchange(manifest, {})) {
-      ScanTask& task = tasks.emplace_back();
-      task.file = std::move(entry.file);
-      task.recorded_path = std::exchange(task.file.path, reader.Locate(task.file.path));
-      task.constants = schema_->initial_defaults;
-      task.name_mapping = name_mapping;
-      AddPartitionConstants(metadata_->SpecById(task.file.spec_id), task);
-      deletes.Attach(entry.sequence_number, task);
+  const ManifestReader reader = this->reader();
+  const PartitionFilters partitions(filter, schema(), *metadata_);
+  const std::vector<ManifestFile> manifests = Choose(reader.LiveManifests(snapshot_), partitions);
+  std::vector<std::vector<ManifestEntry>> read(manifests.size());
+  ParallelFor(manifests.size(), kIoThreads, [&](size_t i) {
+    const ManifestFile& manifest = manifests[i];
+    reader.Read(manifest, Wanted(filter, schema(), partitions.For(manifest), manifest.deletes),
+                [&](ManifestEntry&& entry) { read[i].push_back(std::move(entry)); });
+  });
+  const auto gather = [&](bool deletes) {
+    std::vector<ManifestEntry> entries;
+    for (size_t i = 0; i < manifests.size(); ++i) {
+      if (manifests[i].deletes != deletes) continue;
+      std::ranges::move(std::exchange(read[i], {}), std::back_inserter(entries));
     }
+    return entries;
+  };
+  return MakeTasks(*this, gather(false), gather(true));
+}
+
+bool Table::MustMatch(const Predicate& filter, const ScanTask& task) const {
+  return iceberg::MustMatch(filter, schema(), metadata_->SpecById(task.file.spec_id), task.file);
+}
+
+std::optional<int64_t> Table::CountFiles() const {
+  const std::optional<LiveCounts> live = CountLive(reader().AllManifests(snapshot_));
+  return live ? std::optional(live->data.files) : std::nullopt;
+}
+
+std::optional<int64_t> Table::CountRows() const {
+  if (snapshot_ == nullptr) return 0;
+  const std::optional<LiveCounts> live = CountLive(reader().AllManifests(snapshot_));
+  if (!live || live->deletes.files > 0) return std::nullopt;
+  // A summary is no source of the answer, but a writer that contradicts itself is not believed.
+  const int64_t rows = live->data.rows;
+  if (FindInteger(snapshot_->summary, "total-records").value_or(rows) != rows) return std::nullopt;
+  return rows < live->data.files ? std::nullopt : std::optional(rows);
+}
+
+std::map<table::FieldId, table::ColumnStats> Table::Statistics() const {
+  if (snapshot_ == nullptr || snapshot_->manifest_list.empty()) return {};
+  const ManifestReader reader = this->reader();
+  // A change that is rolled back frees its schema's id for another.
+  std::string kind = "statistics";
+  for (const table::Field& field : schema().fields) {
+    kind += Format(",{}:{}", static_cast<int32_t>(field.id), static_cast<int>(field.type.kind));
   }
-  return tasks;
+  std::string key = reader.CacheKey(kind, snapshot_->manifest_list, snapshot_->id);
+  auto stats = options_.cache->Find<TableStats>(key);
+  if (!stats) {
+    stats = std::make_shared<TableStats>(SumStatistics(reader, *snapshot_, schema()));
+    options_.cache->Put(std::move(key), stats, SizeInMemory(*stats));
+  }
+  return *stats;
+}
+
+ManifestReader Table::reader() const {
+  return {env_.store, *metadata_, options_.moved_to, options_.cache.get()};
 }
 
 std::shared_ptr<Table> OpenTable(const storage::Env& env, const std::string& metadata_file,

@@ -11,6 +11,9 @@
 
 namespace tarn::iceberg {
 
+class ManifestCache;
+class ManifestReader;
+
 struct ReadOptions {
   // Read with the schema that it was written with. Absent: the current snapshot and schema.
   std::optional<SnapshotId> snapshot_id;
@@ -18,9 +21,11 @@ struct ReadOptions {
   // The folder in which a table that was copied or moved now lies. It stands for the location in
   // the metadata, and a file outside that location is an error.
   std::optional<std::string> moved_to;
+  // To share with other tables and queries. If null, the table has its own.
+  std::shared_ptr<ManifestCache> cache;
 };
 
-// One snapshot of an Iceberg table. Only PlanScan() makes requests.
+// One snapshot of an Iceberg table. Opening it makes no request.
 class Table : public table::Table {
  public:
   // Throws Code::kNotFound if there is no such snapshot.
@@ -30,11 +35,19 @@ class Table : public table::Table {
   std::string Identity() const override;
   std::optional<int64_t> EstimateRows() const override;
   std::vector<table::ScanTask> PlanScan(const table::Predicate& filter) const override;
+  bool MustMatch(const table::Predicate& filter, const table::ScanTask& task) const override;
+  bool HasLineage() const override { return metadata_->format_version >= 3; }
+  std::optional<int64_t> CountFiles() const override;
+  std::optional<int64_t> CountRows() const override;
+  // Of top-level columns.
+  std::map<table::FieldId, table::ColumnStats> Statistics() const override;
 
   const storage::Env& env() const { return env_; }
   const ReadOptions& options() const { return options_; }
   const Metadata& metadata() const { return *metadata_; }
   const Snapshot* snapshot() const { return snapshot_; }  // Null if the table has none.
+  const SchemaVersion& schema_version() const { return *schema_; }
+  ManifestReader reader() const;  // It must not outlive the table.
 
  private:
   storage::Env env_;
