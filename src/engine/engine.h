@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -9,25 +8,37 @@
 #include <vector>
 
 #include "engine/result.h"
-#include "engine/system_table.h"
 #include "engine/tables.h"
 #include "storage/env.h"
 
 namespace tarn::engine {
 
+// What SQL reads as `system.<name>`.
+struct SystemTable {
+  std::string name;
+  std::shared_ptr<const table::ComputedTable> table;
+};
+
+// A function in FROM that Tables::Call() answers. Its arguments never appear in a plan.
+struct TableFunction {
+  std::string name;
+  std::vector<std::string> named_arguments;
+};
+
 struct EngineOptions {
   storage::Env env;
   std::filesystem::path cache_folder;  // Spill files go below it. Processes may share it.
-  // Called once by each transaction that names a table, so that it sees one state of them all.
-  std::function<std::unique_ptr<Tables>()> current_tables;
   std::vector<SystemTable> system_tables;
+  std::vector<TableFunction> table_functions;
 };
 
-// One DuckDB instance, with the tables as its catalog `tarn`. Safe from any thread.
+// One DuckDB instance, with the lake as its catalog `tarn`. Safe from any thread.
 class Engine {
  public:
   explicit Engine(EngineOptions options);
   ~Engine();
+
+  const std::filesystem::path& spill_folder() const;  // It is removed with the engine.
 
  private:
   friend class Session;
@@ -35,20 +46,46 @@ class Engine {
   std::unique_ptr<Impl> impl_;
 };
 
-// Settings, temporary tables and a transaction. For one thread at a time, except where noted.
-// It must not outlive its engine.
+// Settings, temporary tables and DuckDB's side of a transaction. It commits nothing to the lake,
+// and keeps nothing of a `Tables` beyond the call that was given it. For one thread at a time,
+// except where noted. It must not outlive its engine.
 class Session {
  public:
   // Shows the user where a failure is, given its byte offset in the SQL, if it has one.
   using Locate = std::function<std::string(std::optional<size_t> offset)>;
 
+  // Since BEGIN. After a failure that DuckDB cannot undo by itself, only ROLLBACK works.
+  enum class TransactionState : uint8_t { kNone, kOpen, kReadOnly, kFailed };
+
+  struct Name {
+    std::string space;
+    std::string name;
+  };
+
   explicit Session(Engine& engine);
   ~Session();
 
   // Runs DuckDB's SQL, in bounded memory. Throws Error, whose text ends with what `locate` gives.
-  void Run(const std::string& sql, ResultSink& sink, const Locate& locate = {});
+  void Run(const std::string& sql, Tables& tables, ResultSink& sink, const Locate& locate = {});
+  // Delivers the rows of `table` as a query would.
+  void Show(std::shared_ptr<const table::ComputedTable> table, ResultSink& sink);
+  // Binds a query without running it, and returns the names of its columns.
+  std::vector<std::string> Describe(const std::string& query, Tables& tables,
+                                    const Locate& locate = {});
+  // The value of an expression, cast to `type`, which is not nested.
+  table::Literal Evaluate(const std::string& expression, const table::Type& type, Tables& tables);
 
-  // Makes the running statement throw Code::kCancelled. Safe from any thread.
+  // What a table's name of one to three parts means in this session. Absent if it is DuckDB's own:
+  // in another catalog or, unless it is `for_new` object, temporary. Neither part need exist; the
+  // namespace is exact if it does, and the name is as given.
+  std::optional<Name> Resolve(const std::vector<std::string>& parts, bool for_new, Tables& tables);
+  // The same for a namespace's name of one or two parts. With none, it is the current namespace.
+  std::optional<std::string> ResolveNamespace(const std::vector<std::string>& parts,
+                                              Tables& tables);
+  TransactionState transaction_state() const;
+
+  // Makes the running statement throw Code::kCancelled. Work inside a table::RowChange ends early
+  // only if its maker stops it too. Safe from any thread.
   void Interrupt();
   // Of the running statement, from 0 to 1, if known. Safe from any thread.
   std::optional<double> Progress() const;

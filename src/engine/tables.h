@@ -1,34 +1,67 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "table/table.h"
-
-namespace tarn::catalog {
-struct Lake;
-}
+#include "base/clock.h"
+#include "engine/stored_table.h"
+#include "table/computed_table.h"
+#include "table/row_change.h"
 
 namespace tarn::engine {
 
-struct TableVersion {
-  std::shared_ptr<const table::Table> table;
-  std::string mirror;  // The mirror that writes the table, or empty.
+struct View {
+  std::string query;                 // In DuckDB's SQL.
+  std::vector<std::string> columns;  // Names for the query's first columns.
+  std::string comment;
 };
 
-// Every table that SQL can name, as it was at one instant. Names are exact. Safe from any thread.
+using Relation = std::variant<StoredTable, std::shared_ptr<const table::ComputedTable>, View>;
+
+// From AT (…): nothing, a version's number, a version's name, or a time.
+using AsOf = std::variant<std::monostate, int64_t, std::string, Instant>;
+
+// A call of one of EngineOptions::table_functions. An argument is the text of a constant, or
+// absent for NULL. A bare word, such as a collection's name, arrives as text too.
+struct FunctionCall {
+  std::string name;
+  std::vector<std::optional<std::string>> arguments;
+  std::map<std::string, std::optional<std::string>> named;  // By names in lower case.
+
+  bool operator==(const FunctionCall& other) const = default;
+};
+
+// The lake as one statement sees it. Safe from any thread.
 class Tables {
  public:
   virtual ~Tables() = default;
 
-  virtual std::vector<std::string> ListNamespaces() const = 0;
-  virtual std::vector<std::string> ListTables(const std::string& space) const = 0;
-  // For a table that ListTables() gave.
-  virtual TableVersion Open(const std::string& space, const std::string& name) const = 0;
-};
+  // These give exact names.
+  virtual std::vector<std::string> ListNamespaces() = 0;
+  virtual std::vector<std::string> ListTables(const std::string& space) = 0;
+  virtual std::vector<std::string> ListViews(const std::string& space) = 0;
 
-// The lake's tables as they are now.
-std::unique_ptr<Tables> CurrentTables(const catalog::Lake& lake);
+  // `space` is exact, and `name` as the statement spells it. It may be one that no list gives,
+  // such as `logs$snapshots`.
+  virtual std::optional<Relation> Find(const std::string& space, const std::string& name,
+                                       const AsOf& as_of) = 0;
+  virtual Relation Call(const FunctionCall& call) = 0;  // Never a view.
+
+  // For a name that Find() took. Throws if the table may not be changed.
+  virtual std::shared_ptr<table::RowChange> Change(const std::string& space,
+                                                   const std::string& name,
+                                                   table::Operation operation) = 0;
+  // For CREATE TABLE … AS, once it runs: makes the table, whether or not one has that name, and
+  // starts its insert. `columns` are the query's, and have no ids. Rows will be cast, by position,
+  // to the schema of the result's Target().
+  virtual std::shared_ptr<table::RowChange> Create(const std::string& space,
+                                                   const std::string& name,
+                                                   const std::vector<table::Field>& columns) = 0;
+};
 
 }  // namespace tarn::engine

@@ -7,6 +7,7 @@
 #include "dialect/rewrite.h"
 #include "dialect/secrets.h"
 #include "mirror/mirror.h"
+#include "sql/lake_tables.h"
 #include "sql/system_tables.h"
 
 namespace tarn::sql {
@@ -24,10 +25,8 @@ void Execute(const catalog::Lake& lake, const dialect::ResyncTable& resync) {
 }  // namespace
 
 engine::EngineOptions EngineOptionsFor(const catalog::Lake& lake) {
-  return {.env = lake.env,
-          .cache_folder = lake.cache_folder(),
-          .current_tables = [&lake] { return engine::CurrentTables(lake); },
-          .system_tables = SystemTables(lake)};
+  return {
+      .env = lake.env, .cache_folder = lake.cache_folder(), .system_tables = SystemTables(lake)};
 }
 
 Connection::Connection(const catalog::Lake& lake, engine::Engine& engine)
@@ -48,7 +47,10 @@ void Connection::Run(const dialect::Statement& statement, engine::ResultSink& si
     return dialect::Locate(statement, offset);
   };
   try {
-    session_.Run(rewritten.text(), sink, locate);
+    if (session_.transaction_state() == engine::Session::TransactionState::kNone) {
+      tables_ = CurrentTables(lake_);
+    }
+    session_.Run(rewritten.text(), *tables_, sink, locate);
   } catch (const Error& error) {
     throw Error(error.code(), "{}", dialect::MaskQuotedSecrets(error.what(), rewritten.text()));
   }

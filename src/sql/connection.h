@@ -25,6 +25,7 @@ class Connection {
 
  private:
   const catalog::Lake& lake_;
+  std::unique_ptr<engine::Tables> tables_;
   engine::Session session_;
 };
 

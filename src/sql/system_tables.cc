@@ -10,7 +10,7 @@ namespace tarn::sql {
 namespace {
 
 using table::Literal;
-using Rows = std::vector<engine::SystemTable::Row>;
+using Rows = std::vector<std::vector<Literal>>;
 using Columns = std::vector<std::pair<std::string, table::TypeKind>>;
 using AddRows = void (*)(const catalog::Lake& lake, const std::string& name, Rows& rows);
 
@@ -45,11 +45,11 @@ void AddEvents(const catalog::Lake& lake, const std::string& name, Rows& rows) {
 
 engine::SystemTable OverMirrors(const catalog::Lake& lake, std::string name, const Columns& columns,
                                 AddRows add_rows) {
-  engine::SystemTable table{.name = std::move(name)};
+  table::Schema schema;
   for (const auto& [column, kind] : columns) {
-    table.schema.fields.push_back({.name = column, .type = {.kind = kind}});
+    schema.fields.push_back({.name = column, .type = {.kind = kind}});
   }
-  table.read = [&lake, add_rows] {
+  const auto read = [&lake, add_rows](const table::Predicate&) {
     Rows rows;
     for (const std::string& mirror : mirror::List(lake)) {
       try {
@@ -58,9 +58,13 @@ engine::SystemTable OverMirrors(const catalog::Lake& lake, std::string name, con
         if (error.code() != Code::kNotFound) throw;  // Else it has just been dropped.
       }
     }
-    return rows;
+    std::vector<table::Row> values(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (Literal& literal : rows[i]) values[i].push_back({std::move(literal)});
+    }
+    return values;
   };
-  return table;
+  return {std::move(name), table::MakeRowsTable(std::move(schema), read)};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "catalog/lake.h"
-#include "engine/system_table.h"
+#include "engine/engine.h"
 
 namespace tarn::sql {
 

@@ -16,6 +16,7 @@
 #include "iceberg/schema_json.h"
 #include "iceberg/table.h"
 #include "scan/reader.h"
+#include "support/one_table.h"
 #include "support/test_env.h"
 #include "table/arrow_schema.h"
 
@@ -37,20 +38,6 @@ class OneFile : public table::Table {
  private:
   table::Schema schema_;
   table::ScanTask task_;
-};
-
-class OneTable : public engine::Tables {
- public:
-  explicit OneTable(TablePtr table) : table_(std::move(table)) {}
-
-  std::vector<std::string> ListNamespaces() const override { return {"corpus"}; }
-  std::vector<std::string> ListTables(const std::string&) const override { return {"t"}; }
-  engine::TableVersion Open(const std::string&, const std::string&) const override {
-    return {table_};
-  }
-
- private:
-  TablePtr table_;
 };
 
 class Discard : public engine::ResultSink {
@@ -89,11 +76,10 @@ void CopyWithReader(const storage::Env& env, const table::Table& table, const st
 }
 
 void CopyWithEngine(const TestEnv& test, const TablePtr& table, const std::string& output) {
-  engine::Engine engine({.env = test.env(),
-                         .cache_folder = test.folder().path(),
-                         .current_tables = [table] { return std::make_unique<OneTable>(table); }});
+  engine::Engine engine({.env = test.env(), .cache_folder = test.folder().path()});
+  OneTable tables(table);
   Discard sink;
-  engine::Session(engine).Run(Format("COPY corpus.t TO $path${}$path$ (FORMAT parquet)", output),
+  engine::Session(engine).Run(Format("COPY t TO $path${}$path$ (FORMAT parquet)", output), tables,
                               sink);
 }
 

@@ -2,11 +2,9 @@
 
 #include <duckdb/storage/storage_extension.hpp>
 
-#include "engine/engine.h"
-
 namespace tarn::engine {
 
-// What ATTACH needs to show `options.current_tables` as a catalog. `options` must outlive it.
-duckdb::shared_ptr<duckdb::StorageExtension> MakeStorageExtension(const EngineOptions& options);
+// What ATTACH needs to show the tables of each Statement as a catalog.
+duckdb::shared_ptr<duckdb::StorageExtension> MakeStorageExtension();
 
 }  // namespace tarn::engine

@@ -39,13 +39,17 @@ Code CodeOf(const duckdb::ErrorData& error) {
   }
 }
 
+// Never as ExceptionType::INTERNAL, which would close the database for every session.
+[[noreturn]] void ThrowAs(ExceptionType type, const Error& error) {
+  throw duckdb::Exception({{kCodeKey, std::to_string(static_cast<int>(error.code()))}}, type,
+                          error.what());
+}
+
 }  // namespace
 
-void ThrowIntoDuckDb(const Error& error) {
-  // Never ExceptionType::INTERNAL, which would close the database for every session.
-  throw duckdb::Exception({{kCodeKey, std::to_string(static_cast<int>(error.code()))}},
-                          ExceptionType::IO, error.what());
-}
+void ThrowIntoDuckDb(const Error& error) { ThrowAs(ExceptionType::IO, error); }
+
+void ThrowIntoBinder(const Error& error) { ThrowAs(ExceptionType::CATALOG, error); }
 
 Failure Describe(const std::exception& exception, const std::string& sql) {
   const duckdb::ErrorData error(exception);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,18 @@ decltype(auto) Guarded(Work&& work) {
   }
 }
 
+// The same for a call that only binds a statement. Its failure leaves the transaction usable.
+[[noreturn]] void ThrowIntoBinder(const Error& error);
+
+template <typename Work>
+decltype(auto) GuardedBind(Work&& work) {
+  try {
+    return std::forward<Work>(work)();
+  } catch (const Error& error) {
+    ThrowIntoBinder(error);
+  }
+}
+
 struct Failure {
   Code code = Code::kInvalid;
   std::string message;
@@ -31,5 +44,20 @@ struct Failure {
 
 // Reads an exception that DuckDB threw while running `sql`.
 Failure Describe(const std::exception& exception, const std::string& sql);
+
+// Wraps every call into DuckDB, to turn what it throws into an Error. `locate` may be empty.
+template <typename Work>
+auto Translating(const std::string& sql,
+                 const std::function<std::string(std::optional<size_t>)>& locate,
+                 const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& exception) {
+    const Failure failure = Describe(exception, sql);
+    throw Error(failure.code, "{}{}", failure.message, locate ? locate(failure.offset) : "");
+  }
+}
 
 }  // namespace tarn::engine

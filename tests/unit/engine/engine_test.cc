@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/bridge/errors.h"
+#include "support/one_table.h"
 #include "support/scan_contract.h"
 
 namespace tarn::test {
@@ -12,8 +13,8 @@ namespace {
 using Rows = std::vector<std::string>;
 using Tasks = std::vector<table::ScanTask>;
 
-// The one table `default.t`. It prunes nothing.
-class FixedTable : public table::Table, public engine::Tables {
+// It prunes nothing.
+class FixedTable : public table::Table {
  public:
   FixedTable(table::Schema schema, Tasks tasks)
       : schema_(std::move(schema)), tasks_(std::move(tasks)) {}
@@ -22,13 +23,6 @@ class FixedTable : public table::Table, public engine::Tables {
   std::string Identity() const override { return "t"; }
   std::optional<int64_t> EstimateRows() const override { return std::nullopt; }
   Tasks PlanScan(const table::Predicate& /*filter*/) const override { return tasks_; }
-
-  std::vector<std::string> ListNamespaces() const override { return {}; }
-  std::vector<std::string> ListTables(const std::string& /*space*/) const override { return {"t"}; }
-  engine::TableVersion Open(const std::string& /*space*/,
-                            const std::string& /*name*/) const override {
-    return {.table = std::make_shared<FixedTable>(*this)};
-  }
 
  private:
   table::Schema schema_;
@@ -79,13 +73,12 @@ storage::Env Over(storage::ObjectStore& store, const storage::Env& env) {
 class Database : private engine::ResultSink {
  public:
   Database(const storage::Env& env, const table::Schema& schema, const Tasks& tasks)
-      : engine_({.env = env, .cache_folder = cache_.path(), .current_tables = [=] {
-                   return std::make_unique<FixedTable>(schema, tasks);
-                 }}) {}
+      : tables_(std::make_shared<FixedTable>(schema, tasks)),
+        engine_({.env = env, .cache_folder = cache_.path()}) {}
 
   Rows Query(const std::string& sql) {
     rows_.clear();
-    session_.Run(sql, *this);
+    session_.Run(sql, tables_, *this);
     return rows_;
   }
 
@@ -100,6 +93,7 @@ class Database : private engine::ResultSink {
     }
   }
 
+  OneTable tables_;
   TempFolder cache_;
   engine::Engine engine_;
   engine::Session session_{engine_};

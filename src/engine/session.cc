@@ -1,0 +1,224 @@
+#include <atomic>
+#include <duckdb/main/client_context.hpp>
+#include <duckdb/main/connection.hpp>
+#include <duckdb/main/materialized_query_result.hpp>
+#include <duckdb/parser/expression/cast_expression.hpp>
+#include <duckdb/parser/parser.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/statement/select_statement.hpp>
+#include <duckdb/parser/tableref/emptytableref.hpp>
+#include <duckdb/planner/planner.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
+#include <thread>
+#include <utf8proc_wrapper.hpp>
+
+#include "engine/bridge/computed_scan.h"
+#include "engine/bridge/encode.h"
+#include "engine/bridge/errors.h"
+#include "engine/bridge/resolve.h"
+#include "engine/bridge/statement.h"
+#include "engine/bridge/types.h"
+#include "engine/engine.h"
+#include "engine/instance.h"
+#include "engine/names.h"
+
+namespace tarn::engine {
+namespace {
+
+using StatementPtr = duckdb::unique_ptr<duckdb::SQLStatement>;
+
+constexpr std::chrono::microseconds kIdlePause{50};
+
+// Runs `statement` until its first rows are ready. Connection::SendQuery() would do the same, but
+// spins while other threads work or wait for a store, taking a core from a running mirror.
+duckdb::unique_ptr<duckdb::QueryResult> Start(duckdb::Connection& connection,
+                                              StatementPtr statement) {
+  using State = duckdb::PendingExecutionResult;
+  const auto pending =
+      connection.PendingQuery(std::move(statement), duckdb::QueryResultOutputType::ALLOW_STREAMING);
+  while (!pending->HasError()) {
+    const State state = pending->ExecuteTask();
+    if (duckdb::PendingQueryResult::IsResultReady(state)) break;
+    if (state == State::BLOCKED) pending->WaitForTask();
+    if (state == State::NO_TASKS_AVAILABLE) std::this_thread::sleep_for(kIdlePause);
+  }
+  if (pending->HasError()) pending->ThrowError();
+  auto result = pending->Execute();
+  if (result->HasError()) result->ThrowError();
+  return result;
+}
+
+// DuckDB would take a NUL for the end of the statement, and run what comes before it.
+void CheckText(const std::string& sql, const Session::Locate& locate) {
+  const bool has_nul = sql.find('\0') != std::string::npos;
+  if (!has_nul && duckdb::Utf8Proc::IsValid(sql.data(), sql.size())) return;
+  throw Error(Code::kInvalid, "the statement {}; save it as plain UTF-8{}",
+              has_nul ? "holds a NUL byte" : "is not valid UTF-8",
+              locate ? locate(std::nullopt) : "");
+}
+
+StatementPtr SelectCast(const std::string& expression, const table::Type& type) {
+  auto parsed = duckdb::Parser::ParseExpressionList(expression);
+  if (parsed.size() != 1) throw Error(Code::kInvalid, "expected one value, but found a list");
+  auto node = duckdb::make_uniq<duckdb::SelectNode>();
+  node->select_list.push_back(
+      duckdb::make_uniq<duckdb::CastExpression>(ToDuckDb(type), std::move(parsed[0])));
+  node->from_table = duckdb::make_uniq<duckdb::EmptyTableRef>();
+  auto select = duckdb::make_uniq<duckdb::SelectStatement>();
+  select->node = std::move(node);
+  return select;
+}
+
+table::Literal CheckedLiteral(const duckdb::Value& value, const table::Type& type) {
+  if (value.IsNull()) return {};
+  const std::optional<table::Literal> literal = ToLiteral(value, type);
+  const bool fits = literal &&
+                    (type.kind != table::TypeKind::kFixed ||
+                     std::ssize(std::get<std::string>(*literal)) == type.length) &&
+                    (type.kind != table::TypeKind::kTime ||
+                     std::get<int64_t>(*literal) < duckdb::Interval::MICROS_PER_DAY);
+  if (fits) return *literal;
+  throw Error(Code::kInvalid, "{} is not a value of the type {}", value.ToString(),
+              table::ToString(type));
+}
+
+}  // namespace
+
+struct Session::Impl {
+  explicit Impl(Engine::Impl& engine)
+      : engine(engine), connection(engine.database), context(*connection.context) {
+    context.config.enable_progress_bar = true;
+    context.config.print_progress_bar = false;
+    context.config.wait_time = 0;
+    const Statement statement = Begin(NoTables());
+    const auto result = connection.Query(Format("USE {}", kCatalogName));
+    if (result->HasError()) result->ThrowError();
+  }
+
+  Statement Begin(Tables& tables) {
+    return {context, engine.options.env, engine.memory_limit, tables};
+  }
+
+  duckdb::vector<StatementPtr> Parse(const std::string& sql, Tables& tables) {
+    const Statement statement = Begin(tables);  // Some pragmas read the catalog as they are parsed.
+    return connection.ExtractStatements(sql);
+  }
+
+  void Run(StatementPtr parsed, Tables& tables, ResultSink& sink) {
+    Statement statement = Begin(tables);
+    const auto result = Start(connection, std::move(parsed));
+    if (result->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT) {
+      Deliver(context, *result, sink);
+    }
+  }
+
+  // Runs `work` where it can read DuckDB's catalogs, even if a statement has called back to here.
+  void Inspect(Tables& tables, const std::function<void()>& work) {
+    if (Statement::IsRunning(context)) {
+      work();
+      return;
+    }
+    const Statement statement = Begin(tables);
+    context.RunFunctionInTransaction([&] { GuardedBind(work); });
+  }
+
+  Engine::Impl& engine;
+  duckdb::Connection connection;
+  duckdb::ClientContext& context;
+  std::atomic<bool> interrupted = false;  // DuckDB forgets its own flag between its calls.
+};
+
+Session::Session(Engine& engine)
+    : impl_(Translating("", {}, [&] { return std::make_unique<Impl>(*engine.impl_); })) {}
+
+Session::~Session() = default;
+
+void Session::Run(const std::string& sql, Tables& tables, ResultSink& sink, const Locate& locate) {
+  CheckText(sql, locate);
+  impl_->interrupted = false;
+  Translating(sql, locate, [&] {
+    // One statement, such as PIVOT, may stand for several.
+    for (auto& parsed : impl_->Parse(sql, tables)) impl_->Run(std::move(parsed), tables, sink);
+  });
+}
+
+void Session::Show(std::shared_ptr<const table::ComputedTable> table, ResultSink& sink) {
+  Translating("", {}, [&] {
+    const auto result = ReadAll(impl_->context, std::move(table));
+    Deliver(impl_->context, *result, sink);
+  });
+}
+
+std::vector<std::string> Session::Describe(const std::string& query, Tables& tables,
+                                           const Locate& locate) {
+  CheckText(query, locate);
+  return Translating(query, locate, [&] {
+    auto parsed = impl_->Parse(query, tables);
+    if (parsed.size() != 1 || parsed[0]->type != duckdb::StatementType::SELECT_STATEMENT ||
+        !parsed[0]->named_param_map.empty()) {
+      throw duckdb::BinderException(
+          "expected one query with no parameters; a PIVOT in it must list its values with IN");
+    }
+    std::vector<std::string> names;
+    impl_->Inspect(tables, [&] {
+      duckdb::Planner planner(impl_->context);
+      planner.CreatePlan(std::move(parsed[0]));
+      names = planner.names;
+    });
+    return names;
+  });
+}
+
+table::Literal Session::Evaluate(const std::string& expression, const table::Type& type,
+                                 Tables& tables) {
+  CheckText(expression, {});
+  return Translating("", {}, [&] {
+    const Statement statement = impl_->Begin(tables);
+    const auto result = impl_->connection.Query(SelectCast(expression, type));
+    if (result->HasError()) result->ThrowError();
+    if (result->RowCount() != 1 || result->ColumnCount() != 1) {
+      throw Error(Code::kInvalid, "expected one value, but found {}", result->RowCount());
+    }
+    return CheckedLiteral(result->GetValue(0, 0), type);
+  });
+}
+
+std::optional<Session::Name> Session::Resolve(const std::vector<std::string>& parts, bool for_new,
+                                              Tables& tables) {
+  std::optional<Name> name;
+  Translating("", {}, [&] {
+    impl_->Inspect(tables, [&] { name = ResolveTable(impl_->context, parts, for_new); });
+  });
+  return name;
+}
+
+std::optional<std::string> Session::ResolveNamespace(const std::vector<std::string>& parts,
+                                                     Tables& tables) {
+  std::optional<std::string> name;
+  Translating("", {},
+              [&] { impl_->Inspect(tables, [&] { name = ResolveSpace(impl_->context, parts); }); });
+  return name;
+}
+
+Session::TransactionState Session::transaction_state() const {
+  duckdb::TransactionContext& transaction = impl_->context.transaction;
+  if (transaction.IsAutoCommit() || !transaction.HasActiveTransaction()) {
+    return TransactionState::kNone;
+  }
+  duckdb::MetaTransaction& open = transaction.ActiveTransaction();
+  if (duckdb::ValidChecker::IsInvalidated(open)) return TransactionState::kFailed;
+  return open.IsReadOnly() ? TransactionState::kReadOnly : TransactionState::kOpen;
+}
+
+void Session::Interrupt() {
+  impl_->interrupted = true;
+  impl_->connection.Interrupt();
+}
+
+std::optional<double> Session::Progress() const {
+  const double percent = impl_->connection.GetQueryProgress();
+  if (percent <= 0) return std::nullopt;  // A source with no measure may stay at 0.
+  return std::min(percent / 100, 1.0);
+}
+
+}  // namespace tarn::engine
