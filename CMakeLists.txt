@@ -54,7 +54,7 @@ tarn_layer(dml tarn_catalog tarn_scan tarn_write)
 
 tarn_layer(dialect tarn_iceberg)
 
-tarn_layer(engine tarn_scan duckdb)
+tarn_layer(engine tarn_scan tarn_dialect duckdb)
 target_include_directories(tarn_engine SYSTEM PRIVATE
   ${TARN_DUCKDB_HEADERS}/src/include
   ${TARN_DUCKDB_HEADERS}/third_party/fmt/include
@@ -80,4 +80,4 @@ target_link_libraries(tarn PRIVATE tarn_cli)
 add_executable(scan_table tests/tools/scan_table.cc)
 target_include_directories(scan_table PRIVATE tests/unit)
 target_compile_options(scan_table PRIVATE -O0)
-target_link_libraries(scan_table PRIVATE tarn_engine tarn_iceberg)
+target_link_libraries(scan_table PRIVATE tarn_engine)

@@ -316,7 +316,8 @@ def test_a_broken_table_does_not_hide_the_others(tarn, catalog):
     broken = create(catalog, "app.broken", {"n": [1]})
     create(catalog, "app.sound", {"n": [1]})
     Path(local_path(broken.metadata_location)).write_text("{")
-    result = tarn.run("sql", "--format", "csv", "-c", "SHOW TABLES FROM app")
+    assert tarn.sql("SHOW TABLES FROM app") == [{"name": "broken"}, {"name": "sound"}]
+    result = tarn.run("sql", "--format", "csv", "-c", "SELECT name FROM (SHOW ALL TABLES)")
     assert result.stdout == "name\nsound\n"
     assert "app.broken is not listed" in result.stderr
     assert "metadata.json" in tarn.run("sql", "-c", "FROM app.broken", status=1).stderr

@@ -4,6 +4,7 @@
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database_manager.hpp>
 
+#include "engine/bridge/bind_write.h"
 #include "engine/bridge/catalog.h"
 #include "engine/bridge/computed_scan.h"
 #include "engine/bridge/errors.h"
@@ -34,6 +35,7 @@ void AttachLake(duckdb::DuckDB& database, const EngineOptions& options, MemoryLi
   duckdb::StorageExtension::Register(database.instance->config, name, MakeStorageExtension());
   RegisterTableScan(*database.instance);
   RegisterComputedScan(*database.instance);
+  RegisterWriteBinding(*database.instance);
 
   duckdb::Connection connection(database);
   duckdb::ClientContext& context = *connection.context;

@@ -12,6 +12,8 @@
 #include <thread>
 #include <utf8proc_wrapper.hpp>
 
+#include "engine/bridge/adapt.h"
+#include "engine/bridge/assignments.h"
 #include "engine/bridge/computed_scan.h"
 #include "engine/bridge/encode.h"
 #include "engine/bridge/errors.h"
@@ -106,7 +108,14 @@ struct Session::Impl {
 
   void Run(StatementPtr parsed, Tables& tables, ResultSink& sink) {
     Statement statement = Begin(tables);
+    Adapt(context, engine.options, *parsed);
+    if (interrupted) throw duckdb::InterruptException();
     const auto result = Start(connection, std::move(parsed));
+    if (statement.writing()) {
+      // The result of a write is whole by now, so nothing in DuckDB can fail any more.
+      if (interrupted) throw duckdb::InterruptException();
+      statement.change->Finish();
+    }
     if (result->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT) {
       Deliver(context, *result, sink);
     }
@@ -136,9 +145,16 @@ Session::~Session() = default;
 void Session::Run(const std::string& sql, Tables& tables, ResultSink& sink, const Locate& locate) {
   CheckText(sql, locate);
   impl_->interrupted = false;
-  Translating(sql, locate, [&] {
+  const JoinedTargets joined(sql);
+  const auto locate_joined = [&](std::optional<size_t> offset) {
+    if (offset) offset = joined.OriginalOffset(*offset);
+    return locate ? locate(offset) : "";
+  };
+  Translating(joined.text(), locate_joined, [&] {
     // One statement, such as PIVOT, may stand for several.
-    for (auto& parsed : impl_->Parse(sql, tables)) impl_->Run(std::move(parsed), tables, sink);
+    for (auto& parsed : impl_->Parse(joined.text(), tables)) {
+      impl_->Run(std::move(parsed), tables, sink);
+    }
   });
 }
 

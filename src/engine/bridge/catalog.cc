@@ -6,11 +6,6 @@
 #include <duckdb/parser/parsed_data/create_index_info.hpp>
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/drop_info.hpp>
-#include <duckdb/planner/operator/logical_create_table.hpp>
-#include <duckdb/planner/operator/logical_delete.hpp>
-#include <duckdb/planner/operator/logical_insert.hpp>
-#include <duckdb/planner/operator/logical_merge_into.hpp>
-#include <duckdb/planner/operator/logical_update.hpp>
 #include <duckdb/storage/database_size.hpp>
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
@@ -19,6 +14,7 @@
 
 #include "engine/bridge/errors.h"
 #include "engine/bridge/namespace_entry.h"
+#include "engine/bridge/plan_write.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_entry.h"
 #include "engine/names.h"
@@ -108,26 +104,28 @@ class LakeCatalog : public duckdb::Catalog {
   void DropSchema(ClientContext&, duckdb::DropInfo& info) override {
     RefuseDefinition("drop", info.name);
   }
-  PhysicalOperator& PlanCreateTableAs(ClientContext&, PhysicalPlanGenerator&,
+  PhysicalOperator& PlanCreateTableAs(ClientContext& context, PhysicalPlanGenerator& planner,
                                       duckdb::LogicalCreateTable& create,
-                                      PhysicalOperator&) override {
-    RefuseDefinition("create", create.info->Base().table);
+                                      PhysicalOperator& input) override {
+    return PlanWrite({context, planner}, create, input);
   }
-  PhysicalOperator& PlanInsert(ClientContext&, PhysicalPlanGenerator&, duckdb::LogicalInsert& plan,
-                               duckdb::optional_ptr<PhysicalOperator>) override {
-    RefuseDefinition("change", plan.table.name);
+  PhysicalOperator& PlanInsert(ClientContext& context, PhysicalPlanGenerator& planner,
+                               duckdb::LogicalInsert& insert,
+                               duckdb::optional_ptr<PhysicalOperator> input) override {
+    return PlanWrite({context, planner}, insert, *input);
   }
-  PhysicalOperator& PlanDelete(ClientContext&, PhysicalPlanGenerator&, duckdb::LogicalDelete& plan,
-                               PhysicalOperator&) override {
-    RefuseDefinition("change", plan.table.name);
+  PhysicalOperator& PlanDelete(ClientContext& context, PhysicalPlanGenerator& planner,
+                               duckdb::LogicalDelete& erase, PhysicalOperator& input) override {
+    return PlanWrite({context, planner}, erase, input);
   }
-  PhysicalOperator& PlanUpdate(ClientContext&, PhysicalPlanGenerator&, duckdb::LogicalUpdate& plan,
-                               PhysicalOperator&) override {
-    RefuseDefinition("change", plan.table.name);
+  PhysicalOperator& PlanUpdate(ClientContext& context, PhysicalPlanGenerator& planner,
+                               duckdb::LogicalUpdate& update, PhysicalOperator& input) override {
+    return PlanWrite({context, planner}, update, input);
   }
-  PhysicalOperator& PlanMergeInto(ClientContext&, PhysicalPlanGenerator&,
-                                  duckdb::LogicalMergeInto& plan, PhysicalOperator&) override {
-    RefuseDefinition("change", plan.table.name);
+  PhysicalOperator& PlanMergeInto(ClientContext& context, PhysicalPlanGenerator& planner,
+                                  duckdb::LogicalMergeInto& merge,
+                                  PhysicalOperator& input) override {
+    return PlanWrite({context, planner}, merge, input);
   }
   duckdb::unique_ptr<duckdb::LogicalOperator> BindCreateIndex(
       duckdb::Binder&, duckdb::CreateStatement&, duckdb::TableCatalogEntry& table,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <duckdb/main/client_context_state.hpp>
+#include <utility>
 
 #include "engine/bridge/errors.h"
 #include "engine/bridge/namespace_entry.h"
@@ -60,6 +61,12 @@ Statement::Statement(duckdb::ClientContext& context, const storage::Env& env,
 Statement::~Statement() {
   context_.CancelTransaction();  // Despite its name, it ends only a result that is still open.
   context_.registered_state->Remove(kStateKey);
+  change.reset();
+  if (writing_) memory_limit_.EndWrite();
+}
+
+void Statement::BeginWrite() {
+  if (!std::exchange(writing_, true)) memory_limit_.BeginWrite();
 }
 
 bool Statement::IsRunning(duckdb::ClientContext& context) {

@@ -47,6 +47,12 @@ class Statement {
   size_t Keep(const std::shared_ptr<const table::ComputedTable>& table);
   std::shared_ptr<const table::ComputedTable> Kept(size_t number);
 
+  // Once DuckDB starts to run a statement that writes.
+  void BeginWrite();
+  bool writing() const { return writing_; }
+
+  // Set while the statement is planned or begun, before other threads work on it.
+  std::shared_ptr<table::RowChange> change;
   // The statement lists tables and wants only their names, so none need be loaded.
   bool names_only = false;
 
@@ -55,6 +61,7 @@ class Statement {
   const storage::Env& env_;
   MemoryLimit& memory_limit_;
   Tables& tables_;
+  bool writing_ = false;
   std::mutex mutex_;
   std::vector<std::string> namespaces_;
   std::map<std::pair<const duckdb::Catalog*, std::string>,

@@ -1,5 +1,6 @@
 #include "engine/bridge/types.h"
 
+#include <algorithm>
 #include <duckdb/common/types/date.hpp>
 #include <duckdb/common/types/timestamp.hpp>
 #include <duckdb/common/types/uuid.hpp>
@@ -50,7 +51,68 @@ std::string UuidBytes(const Value& value) {
   return bytes;
 }
 
+table::Type DecimalOf(int32_t precision, int32_t scale) {
+  return {.kind = TypeKind::kDecimal, .precision = precision, .scale = scale};
+}
+
+table::Type NestedFromDuckDb(const LogicalType& type, const std::string& column) {
+  table::Type nested{.kind = TypeKind::kList};
+  const auto add = [&](const std::string& name, const LogicalType& child, bool required = false) {
+    nested.children.push_back(
+        {.name = name, .type = FromDuckDb(child, column), .required = required});
+  };
+  if (type.id() == duckdb::LogicalTypeId::STRUCT) {
+    nested.kind = TypeKind::kStruct;
+    for (const auto& [name, member] : duckdb::StructType::GetChildTypes(type)) {
+      add(name.empty() ? Format("col{}", nested.children.size() + 1) : name, member);
+    }
+  } else if (type.id() == duckdb::LogicalTypeId::MAP) {
+    nested.kind = TypeKind::kMap;
+    add("key", duckdb::MapType::KeyType(type), true);
+    add("value", duckdb::MapType::ValueType(type));
+  } else if (type.id() == duckdb::LogicalTypeId::ARRAY) {
+    add("element", duckdb::ArrayType::GetChildType(type));
+  } else {
+    add("element", duckdb::ListType::GetChildType(type));
+  }
+  return nested;
+}
+
 }  // namespace
+
+table::Type FromDuckDb(const LogicalType& type, const std::string& column) {
+  using Id = duckdb::LogicalTypeId;
+  static const std::vector<std::pair<table::Type, std::vector<Id>>> kTypes = {
+      {{TypeKind::kBoolean}, {Id::BOOLEAN}},
+      {{TypeKind::kInt},
+       {Id::SQLNULL, Id::TINYINT, Id::SMALLINT, Id::INTEGER, Id::UTINYINT, Id::USMALLINT}},
+      {{TypeKind::kLong}, {Id::BIGINT, Id::UINTEGER}},
+      {DecimalOf(20, 0), {Id::UBIGINT}},
+      {DecimalOf(38, 0), {Id::HUGEINT, Id::UHUGEINT}},
+      {{TypeKind::kFloat}, {Id::FLOAT}},
+      {{TypeKind::kDouble}, {Id::DOUBLE}},
+      {{TypeKind::kDate}, {Id::DATE}},
+      {{TypeKind::kTime}, {Id::TIME, Id::TIME_NS}},
+      {{TypeKind::kTimestamp},
+       {Id::TIMESTAMP, Id::TIMESTAMP_SEC, Id::TIMESTAMP_MS, Id::TIMESTAMP_NS}},
+      {{TypeKind::kTimestampTz}, {Id::TIMESTAMP_TZ}},
+      {{TypeKind::kString},
+       {Id::VARCHAR, Id::CHAR, Id::ENUM, Id::INTERVAL, Id::TIME_TZ, Id::BIT, Id::BIGNUM, Id::UNION,
+        Id::VARIANT, Id::GEOMETRY}},
+      {{TypeKind::kUuid}, {Id::UUID}},
+      {{TypeKind::kBinary}, {Id::BLOB}},
+  };
+  for (const auto& [stored, ids] : kTypes) {
+    if (std::ranges::find(ids, type.id()) != ids.end()) return stored;
+  }
+  if (type.id() == Id::DECIMAL) {
+    return DecimalOf(duckdb::DecimalType::GetWidth(type), duckdb::DecimalType::GetScale(type));
+  }
+  if (type.IsNested()) return NestedFromDuckDb(type, column);
+  throw Error(Code::kUnsupported,
+              "the column {} holds a {}, which no table can store; cast it, as with ::VARCHAR",
+              column, type.ToString());
+}
 
 LogicalType ToDuckDb(const table::Type& type) {
   switch (type.kind) {
