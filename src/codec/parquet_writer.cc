@@ -6,6 +6,7 @@
 #include <parquet/properties.h>
 #include <parquet/schema.h>
 
+#include <array>
 #include <functional>
 #include <limits>
 #include <utility>
@@ -53,13 +54,25 @@ class ObservedFile final : public parquet::ParquetFileWriter::Contents {
   parquet::RowGroupWriter*& row_group_;
 };
 
+void SetCompression(const ParquetCompression& compression,
+                    parquet::WriterProperties::Builder& builder) {
+  // In the order of ParquetCompression::Codec. Arrow's LZ4 is Parquet's LZ4_RAW.
+  constexpr std::array kCodecs = {parquet::Compression::ZSTD,   parquet::Compression::GZIP,
+                                  parquet::Compression::BROTLI, parquet::Compression::SNAPPY,
+                                  parquet::Compression::LZ4,    parquet::Compression::UNCOMPRESSED};
+  builder.compression(kCodecs.at(static_cast<size_t>(compression.codec)));
+  if (compression.level) {
+    builder.compression_level(*compression.level);
+  } else if (compression.codec == ParquetCompression::Codec::kZstd) {
+    builder.compression_level(kZstdLevel);
+  }
+}
+
 std::shared_ptr<parquet::WriterProperties> MakeProperties(
     const std::shared_ptr<parquet::schema::GroupNode>& schema,
     const ParquetWriter::Options& options, arrow::MemoryPool* pool) {
   parquet::WriterProperties::Builder builder;
   builder.memory_pool(pool)
-      ->compression(parquet::Compression::ZSTD)
-      ->compression_level(kZstdLevel)
       ->data_page_version(parquet::ParquetDataPageVersion::V1)
       ->encoding(parquet::Encoding::PLAIN)
       ->disable_dictionary()
@@ -69,6 +82,7 @@ std::shared_ptr<parquet::WriterProperties> MakeProperties(
       ->data_pagesize(options.page_bytes)
       ->write_batch_size(kValuesBetweenPageChecks)
       ->max_row_group_length(std::numeric_limits<int64_t>::max());
+  SetCompression(options.compression, builder);
   parquet::SchemaDescriptor columns;
   columns.Init(schema);
   for (int i = 0; i < columns.num_columns(); ++i) {

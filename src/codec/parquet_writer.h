@@ -7,13 +7,14 @@
 #include <set>
 #include <string>
 
+#include "codec/parquet_compression.h"
 #include "storage/env.h"
 #include "table/data_file.h"
 #include "table/schema.h"
 
 namespace tarn::codec {
 
-// Writes a Parquet file that every Iceberg reader takes: zstd, version 1 pages, and plain and
+// Writes a Parquet file that every Iceberg reader takes: version 1 pages, and plain and
 // dictionary encodings only. UUID columns get no statistics, because Iceberg's Java library
 // compares UUIDs as signed numbers and would skip row groups that match.
 // For one thread at a time. After an error, or without Finish(), there is no file.
@@ -22,6 +23,7 @@ class ParquetWriter {
   struct Options {
     std::set<table::FieldId> dictionary_fields;
     int64_t page_bytes = 1 << 20;
+    ParquetCompression compression;
   };
 
   ParquetWriter(const storage::Env& env, const table::Schema& schema, const std::string& url,

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "iceberg/transform_values.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -73,6 +74,13 @@ uint32_t Murmur3(std::string_view bytes) {
   return hash ^ (hash >> 16);
 }
 
+// The lowest values wrap around, as in Java, whose pruning depends on it.
+int64_t TruncateInteger(int32_t width, TypeKind source, int64_t value) {
+  const Int128 result = Int128{value} - FloorMod<int64_t>(value, width);
+  return source == TypeKind::kInt ? int64_t{static_cast<int32_t>(result)}
+                                  : static_cast<int64_t>(result);
+}
+
 Literal Truncate(int32_t width, TypeKind source, const Literal& value) {
   if (const auto* bytes = std::get_if<std::string>(&value)) {
     return source == TypeKind::kString
@@ -82,11 +90,7 @@ Literal Truncate(int32_t width, TypeKind source, const Literal& value) {
   if (const auto* decimal = std::get_if<Int128>(&value)) {
     return *decimal - FloorMod<Int128>(*decimal, width);
   }
-  // The lowest values wrap around, as in Java, whose pruning depends on it.
-  const Int128 number = std::get<int64_t>(value);
-  const Int128 result = number - FloorMod<Int128>(number, width);
-  return source == TypeKind::kInt ? int64_t{static_cast<int32_t>(result)}
-                                  : static_cast<int64_t>(result);
+  return TruncateInteger(width, source, std::get<int64_t>(value));
 }
 
 }  // namespace
@@ -162,6 +166,23 @@ Literal Apply(const Transform& transform, const table::Type& source, const Liter
     default:
       return ToTimeUnit(transform.kind, source.kind, std::get<int64_t>(value));
   }
+}
+
+void ApplyToIntegers(const Transform& transform, TypeKind source, std::span<int64_t> values) {
+  for (int64_t& value : values) {
+    if (transform.kind == Kind::kBucket) {
+      const auto bytes = std::bit_cast<std::array<char, sizeof value>>(value);
+      value = BucketOf({bytes.data(), bytes.size()}, transform.argument);
+    } else if (transform.kind == Kind::kTruncate) {
+      value = TruncateInteger(transform.argument, source, value);
+    } else {
+      value = ToTimeUnit(transform.kind, source, value);
+    }
+  }
+}
+
+int32_t BucketOf(std::string_view bytes, int32_t buckets) {
+  return static_cast<int32_t>(Murmur3(bytes) & INT32_MAX) % buckets;
 }
 
 int32_t BucketHash(const table::Type& type, const Literal& value) {

@@ -7,10 +7,10 @@
 namespace tarn::write {
 namespace {
 
-size_t PrefixBytes(std::string_view bound, const table::Type& type) {
-  if (type.kind == table::TypeKind::kBinary) return std::min(bound.size(), kBoundLength);
+size_t PrefixBytes(std::string_view bound, const table::Type& type, size_t length) {
+  if (type.kind == table::TypeKind::kBinary) return std::min(bound.size(), length);
   if (type.kind != table::TypeKind::kString) return bound.size();
-  return FirstCharacters(bound, kBoundLength).size();
+  return FirstCharacters(bound, length).size();
 }
 
 // Empty for the greatest character.
@@ -33,12 +33,12 @@ std::string NextByte(char byte) {
 
 }  // namespace
 
-std::string TruncateLowerBound(std::string_view bound, const table::Type& type) {
-  return std::string(bound.substr(0, PrefixBytes(bound, type)));
+std::string TruncateLowerBound(std::string_view bound, const table::Type& type, size_t length) {
+  return std::string(bound.substr(0, PrefixBytes(bound, type, length)));
 }
 
-std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type) {
-  std::string prefix = TruncateLowerBound(bound, type);
+std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type, size_t length) {
+  std::string prefix = TruncateLowerBound(bound, type, length);
   if (prefix.size() == bound.size()) return prefix;
   const bool text = type.kind == table::TypeKind::kString;
   while (!prefix.empty()) {

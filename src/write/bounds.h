@@ -13,8 +13,10 @@ namespace tarn::write {
 
 inline constexpr size_t kBoundLength = 16;  // Characters of a string; bytes of a binary.
 
-std::string TruncateLowerBound(std::string_view bound, const table::Type& type);
+std::string TruncateLowerBound(std::string_view bound, const table::Type& type,
+                               size_t length = kBoundLength);
 // Empty if no short value is as great as `bound`.
-std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type);
+std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type,
+                                              size_t length = kBoundLength);
 
 }  // namespace tarn::write

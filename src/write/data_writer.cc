@@ -14,6 +14,7 @@
 #include "write/dictionary.h"
 #include "write/file_name.h"
 #include "write/statistics.h"
+#include "write/value_checks.h"
 
 namespace tarn::write {
 namespace {
@@ -39,11 +40,8 @@ struct DataWriter::Impl {
                     field.name(), column->length(), column->type()->ToString(), batch.num_rows(),
                     field.type()->ToString());
       }
-      if (!field.nullable() && column->null_count() > 0) {
-        throw Error(Code::kInvalid, "cannot write NULL to the required column \"{}\"",
-                    field.name());
-      }
     }
+    CheckRequired(schema, batch);
   }
 
   void Open(std::set<table::FieldId> dictionary_fields) {
@@ -52,7 +50,7 @@ struct DataWriter::Impl {
     const int64_t page_bytes =
         std::clamp(options.row_group_bytes / columns, kMinPageBytes, kMaxPageBytes);
     file = std::make_unique<codec::ParquetWriter>(
-        env, schema, url, codec::ParquetWriter::Options{std::move(dictionary_fields), page_bytes});
+        env, schema, url, codec::ParquetWriter::Options{std::move(dictionary_fields), page_bytes, options.compression});
   }
 
   void Encode(const arrow::RecordBatch& batch) {
@@ -109,9 +107,11 @@ void DataWriter::Write(const arrow::RecordBatch& batch) {
   if (batch.num_rows() == 0) return;
   if (!impl_->file) impl_->Open(ChooseDictionaryFields(impl_->schema, batch));
   impl_->statistics.Add(batch, impl_->env.memory.pool());
-  impl_->Encode(batch);
+  impl_->Encode(*WithoutHiddenNulls(impl_->schema, batch));
   impl_->rows += batch.num_rows();
 }
+
+const std::string& DataWriter::url() const { return impl_->url; }
 
 int64_t DataWriter::rows() const { return impl_->rows; }
 
@@ -123,7 +123,7 @@ table::DataFile DataWriter::Finish() {
   if (!impl_->file) impl_->Open({});
   table::DataFile file = impl_->file->Finish();
   TARN_CHECK(file.rows == impl_->rows);
-  impl_->statistics.Complete(file);
+  impl_->statistics.Complete(file, impl_->options.metrics);
   return file;
 }
 

@@ -6,9 +6,11 @@
 #include <memory>
 #include <string>
 
+#include "codec/parquet_compression.h"
 #include "storage/env.h"
 #include "table/data_file.h"
 #include "table/schema.h"
+#include "write/metrics.h"
 
 namespace tarn::write {
 
@@ -16,6 +18,8 @@ struct WriterOptions {
   // A row group ends at whichever comes first. The bytes are encoded ones, held in memory.
   int64_t row_group_rows = 256 << 10;
   int64_t row_group_bytes = 16 << 20;
+  codec::ParquetCompression compression;
+  MetricsModes metrics;
 };
 
 // Writes one Parquet data file with a new name in `folder`. For one thread at a time.
@@ -27,7 +31,9 @@ class DataWriter {
   ~DataWriter();
 
   // `batch` has the types of ToArrow(schema). Rows keep their order, and are not held.
+  // Throws as CheckRequired() does.
   void Write(const arrow::RecordBatch& batch);
+  const std::string& url() const;
   int64_t rows() const;
   int64_t size_bytes() const;  // An estimate of the file's size so far.
   // The file is durable on return. The result has statistics, and no partition.

@@ -15,13 +15,12 @@ namespace {
 
 using table::TypeKind;
 
-constexpr int64_t kSampleRows = 4096;
-constexpr size_t kSlots = 64 << 10;  // So many more than the rows that few hashes collide.
+constexpr size_t kSlots = 256 << 10;  // So many more than the rows that few hashes collide.
 
 bool RepeatsOften(const arrow::Array& array) {
   std::bitset<kSlots> seen;
   size_t values = 0;
-  for (int64_t row = 0; row < std::min(array.length(), kSampleRows); ++row) {
+  for (int64_t row = 0; row < std::min(array.length(), kDictionarySampleRows); ++row) {
     if (array.IsNull(row)) continue;
     seen.set(std::hash<std::string_view>()(table::ValueBytes(array, row)) % kSlots);
     ++values;

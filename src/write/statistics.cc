@@ -52,13 +52,20 @@ void Statistics::Add(const table::Field& field, const arrow::Array& values,
   }
 }
 
-void Statistics::Complete(table::DataFile& file) const {
+void Statistics::Complete(table::DataFile& file, const MetricsModes& metrics) const {
   for (const auto& [id, count] : nans_) file.stats.at(id).nans = count;
   for (const auto& [id, count] : nulls_) file.stats.at(id).nulls = count;
-  for (auto& [id, stats] : file.stats) {
+  for (auto& [id, stats] : std::exchange(file.stats, {})) {
+    const MetricsMode mode = metrics.contains(id) ? metrics.at(id) : MetricsMode();
+    if (!mode.counts) continue;
+    if (mode.bound_length == 0) {
+      stats.lower.reset();
+      stats.upper.reset();
+    }
     const table::Type& type = schema_.Find(id)->type;
-    if (stats.lower) stats.lower = TruncateLowerBound(*stats.lower, type);
-    if (stats.upper) stats.upper = TruncateUpperBound(*stats.upper, type);
+    if (stats.lower) stats.lower = TruncateLowerBound(*stats.lower, type, mode.bound_length);
+    if (stats.upper) stats.upper = TruncateUpperBound(*stats.upper, type, mode.bound_length);
+    file.stats.emplace(id, std::move(stats));
   }
 }
 

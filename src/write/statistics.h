@@ -7,6 +7,7 @@
 
 #include "table/data_file.h"
 #include "table/schema.h"
+#include "write/metrics.h"
 
 namespace tarn::write {
 
@@ -16,8 +17,8 @@ class Statistics {
   explicit Statistics(table::Schema schema);
 
   void Add(const arrow::RecordBatch& batch, arrow::MemoryPool* pool);
-  // Adds the counts to the statistics that the footer gave, and shortens their bounds.
-  void Complete(table::DataFile& file) const;
+  // Adds the counts to the statistics that the footer gave, and keeps what `metrics` asks for.
+  void Complete(table::DataFile& file, const MetricsModes& metrics) const;
 
  private:
   void Add(const table::Field& field, const arrow::Array& values, arrow::MemoryPool* pool);

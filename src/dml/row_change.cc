@@ -1,0 +1,285 @@
+#include "dml/row_change.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/arrow_status.h"
+#include "base/parallel.h"
+#include "dml/delete_files.h"
+#include "dml/overwrite.h"
+#include "dml/survivors.h"
+#include "dml/table_writer.h"
+#include "dml/target.h"
+#include "table/arrow_schema.h"
+#include "write/value_checks.h"
+
+namespace tarn::dml {
+namespace {
+
+using iceberg::SnapshotEdit;
+using table::Operation;
+
+constexpr int64_t kSharesOfMemory = 4;
+
+// As Spark names them.
+std::string OperationOf(const SnapshotEdit& edit) {
+  const auto is_data = [](const table::DataFile& file) {
+    return file.content == table::FileContent::kData;
+  };
+  if (std::ranges::none_of(edit.added_files, is_data)) return "delete";
+  const bool only_adds = !edit.remove_all_files && edit.removed_data_files.empty() &&
+                         std::ranges::all_of(edit.added_files, is_data);
+  return only_adds ? "append" : "overwrite";
+}
+
+// One statement's work, from its first use on.
+class Statement {
+ public:
+  Statement(catalog::Transaction& transaction, const ChangeOptions& options,
+            std::shared_ptr<Target> target)
+      : transaction_(transaction),
+        options_(options),
+        target_(std::move(target)),
+        settings_(ReadChangeSettings(target_->metadata(), options.operation)),
+        workspace_(transaction.env(), transaction.env().memory.limit_bytes() / kSharesOfMemory,
+                   options.spill_folder, options.stop),
+        earlier_(transaction.env()) {}
+
+  Target& target() { return *target_; }
+  arrow::MemoryPool* pool() const { return workspace_.env().memory.pool(); }
+
+  // For new rows, and those that copy-on-write carries over. Safe from any thread.
+  TableWriter& writer() {
+    const std::scoped_lock lock(mutex_);
+    if (!writer_) OpenWriter(options_.operation != Operation::kInsert);
+    return *writer_;
+  }
+
+  int64_t DeleteWholeFiles(const table::Predicate& filter) {
+    const bool all = filter.op == table::Predicate::Op::kTrue;
+    std::optional<int64_t> rows = all ? target_->base().CountRows() : std::nullopt;
+    if (!rows) {
+      std::vector<table::ScanTask> tasks = target_->PlanScan(filter);
+      std::erase_if(tasks, [&](const auto& task) { return !target_->MustMatch(filter, task); });
+      rows = CountLiveRows(tasks);
+      for (const table::ScanTask& task : tasks) target_->DeleteFile(task.path_in_deletes());
+    }
+    if (all) target_->DeleteAll();
+    return *rows;
+  }
+
+  void Finish() {
+    SnapshotEdit edit{.table = options_.table,
+                      .snapshot_id = iceberg::NewSnapshotId(workspace_.env().random),
+                      .branch = options_.branch};
+    if (options_.operation == Operation::kInsert && writer_) edit.added_files = writer_->Finish();
+    const Partitions replaced = options_.overwrite ? Overwrite(edit.added_files) : Partitions();
+    ApplyDeletes(edit);
+    if (edit.added_files.empty() && edit.removed_data_files.empty() && !edit.remove_all_files) return;
+
+    edit.operation = OperationOf(edit);
+    edit.read = Conflicts();
+    if (!replaced.empty()) {
+      edit.operation = "overwrite";
+      edit.summary["replace-partitions"] = "true";
+      if (const iceberg::PartitionSpec& spec = target_->metadata().spec(); !spec.unpartitioned()) {
+        edit.read->partitions.emplace(replaced.begin(), replaced.end());
+        edit.read->spec_id = spec.id;
+      }
+    }
+    workspace_.ThrowIfStopped();
+    auto change = std::make_unique<iceberg::SnapshotChange>(std::move(edit));
+    transaction_.Stage(std::move(change), workspace_.ReleaseFiles());
+  }
+
+ private:
+  void OpenWriter(bool carries_rows) {
+    writer_.emplace(workspace_,
+                    ReadWriteSettings(target_->metadata(), carries_rows && target_->HasLineage()));
+  }
+
+  int64_t CountLiveRows(const std::vector<table::ScanTask>& tasks) {
+    earlier_.Prefetch(tasks);
+    std::atomic<int64_t> rows = 0;
+    ParallelFor(tasks.size(), CountReaders(workspace_),
+                [&](size_t i) { rows += CountSurvivors(workspace_, {tasks[i]}, earlier_); });
+    return rows;
+  }
+
+  // Returns the partitions that a dynamic overwrite replaces.
+  Partitions Overwrite(const DataFiles& added) {
+    Partitions partitions;
+    if (options_.overwrite->dynamic) {
+      for (const table::DataFile& file : added) partitions.insert(file.partition);
+      if (!partitions.empty()) DeletePartitions(workspace_, partitions, earlier_, *target_);
+    } else {
+      DeleteValues(workspace_, options_.overwrite->values, earlier_, *target_);
+    }
+    return partitions;
+  }
+
+  // Marks the files that have no row left.
+  void FindEmptied(std::vector<FileDeletes>& files) {
+    std::vector<table::ScanTask> tasks;
+    for (const FileDeletes& file : files) {
+      if (!file.whole) tasks.push_back(file.task);
+    }
+    earlier_.Prefetch(tasks);
+    ParallelFor(files.size(), CountReaders(workspace_), [&](size_t i) {
+      files[i].whole = files[i].whole || CountSurvivors(workspace_, files[i], earlier_) == 0;
+    });
+  }
+
+  void ApplyDeletes(SnapshotEdit& edit) {
+    edit.remove_all_files = target_->all_deleted();
+    std::vector<FileDeletes> files = target_->TakeDeletes();
+    FindEmptied(files);
+    for (const FileDeletes& file : files) {
+      if (settings_.merge_on_read && !file.whole) continue;
+      edit.removed_data_files.emplace_back(file.task.file).path = file.task.path_in_deletes();
+    }
+    std::erase_if(files, [](const FileDeletes& file) { return file.whole; });
+
+    const bool inserted = options_.operation == Operation::kInsert;  // Its writer has finished.
+    if (!settings_.merge_on_read && !files.empty()) {
+      if (inserted || !writer_) OpenWriter(true);
+      Append(RewriteSurvivors(workspace_, files, earlier_, *writer_), edit.added_files);
+      return;
+    }
+    if (!inserted && writer_) edit.added_files = writer_->Finish();
+    const std::string folder = target_->metadata().data_folder();
+    if (target_->metadata().format_version >= 3) {
+      AddDeletionVectors(workspace_, folder, files, earlier_, edit);
+    } else if (settings_.delete_file_per_partition) {
+      AddDeletesByPartition(workspace_, folder, files, edit);
+    } else {
+      AddDeletesByFile(workspace_, folder, files, earlier_, edit);
+    }
+  }
+
+  // Spark's overwrites and truncations remove whatever they find when they commit. These remove
+  // what they saw, so they must see all.
+  iceberg::ReadSet Conflicts() const {
+    iceberg::ReadSet read = target_->Read();
+    if (options_.operation == Operation::kInsert) {
+      read.no_new_data = read.no_new_deletes = options_.overwrite.has_value();
+    } else {
+      read.no_new_data = settings_.serializable || target_->all_deleted();
+      read.no_new_deletes = settings_.merge_on_read && options_.operation != Operation::kDelete;
+    }
+    return read;
+  }
+
+  catalog::Transaction& transaction_;
+  const ChangeOptions options_;
+  std::shared_ptr<Target> target_;
+  ChangeSettings settings_;
+  Workspace workspace_;
+  scan::PositionDeletes earlier_;
+  std::mutex mutex_;
+  std::optional<TableWriter> writer_;
+};
+
+class Inserter final : public table::Inserter {
+ public:
+  explicit Inserter(std::shared_ptr<Statement> statement) : statement_(std::move(statement)) {}
+
+  void Write(const std::shared_ptr<arrow::RecordBatch>& rows) override {
+    const table::Schema& columns = statement_->target().schema();
+    TARN_CHECK(rows->num_columns() >= std::ssize(columns.fields));
+    write::CheckRequired(columns, *rows);
+    write::CheckRanges(columns, *rows);
+    if (!lane_) {
+      lane_.emplace(statement_->writer());
+      schema_ = table::ToArrow(statement_->writer().settings().schema);
+    }
+    // Lineage that is NULL is inherited from the commit.
+    arrow::ArrayVector values = rows->columns();
+    TARN_CHECK(std::ssize(values) <= schema_->num_fields());
+    while (std::ssize(values) < schema_->num_fields()) {
+      values.push_back(
+          Unwrap(arrow::MakeArrayOfNull(arrow::int64(), rows->num_rows(), statement_->pool())));
+    }
+    lane_->Write(arrow::RecordBatch::Make(schema_, rows->num_rows(), std::move(values)));
+  }
+
+  void Finish() override {
+    lane_.reset();
+    statement_.reset();
+  }
+
+ private:
+  std::shared_ptr<Statement> statement_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::optional<TableWriter::Lane> lane_;
+};
+
+// Makes the target and the statement when they are first needed, so that planning a statement
+// reserves no memory.
+class LazyChange final : public table::RowChange {
+ public:
+  LazyChange(catalog::Transaction& transaction, ChangeOptions options)
+      : transaction_(transaction), options_(std::move(options)) {}
+
+  std::shared_ptr<const table::Table> Target() override { return OpenTarget(); }
+  int64_t DeleteWholeFiles(const table::Predicate& filter) override {
+    return Start()->DeleteWholeFiles(filter);
+  }
+  void Delete(std::string_view file, std::span<const int64_t> positions,
+              std::span<bool> repeated) override {
+    OpenTarget()->Delete(file, positions, repeated);
+  }
+  std::unique_ptr<table::Inserter> NewInserter() override {
+    return std::make_unique<Inserter>(Start());
+  }
+  void Finish() override {
+    const std::shared_ptr<Statement> statement = Start();
+    {
+      const std::scoped_lock lock(mutex_);
+      statement_.reset();
+      finished_ = true;
+    }
+    statement->Finish();
+  }
+
+ private:
+  std::shared_ptr<dml::Target> OpenTarget() {
+    const std::scoped_lock lock(mutex_);
+    if (!target_) {
+      target_ = std::make_shared<dml::Target>(transaction_, options_.table, options_.branch);
+    }
+    return target_;
+  }
+
+  std::shared_ptr<Statement> Start() {
+    const std::shared_ptr<dml::Target> target = OpenTarget();
+    const std::scoped_lock lock(mutex_);
+    TARN_CHECK(!finished_);
+    if (!statement_) statement_ = std::make_shared<Statement>(transaction_, options_, target);
+    return statement_;
+  }
+
+  catalog::Transaction& transaction_;
+  const ChangeOptions options_;
+  std::mutex mutex_;
+  std::shared_ptr<dml::Target> target_;
+  std::shared_ptr<Statement> statement_;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<table::RowChange> StartChange(catalog::Transaction& transaction,
+                                              ChangeOptions options) {
+  TARN_CHECK(!options.overwrite || options.operation == Operation::kInsert);
+  return std::make_shared<LazyChange>(transaction, std::move(options));
+}
+
+}  // namespace tarn::dml
