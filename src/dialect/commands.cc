@@ -1,108 +1,131 @@
 #include "dialect/commands.h"
 
-#include <algorithm>
-#include <array>
-#include <initializer_list>
-#include <utility>
-#include <vector>
-
-#include "base/error.h"
-#include "dialect/tokenizer.h"
+#include "dialect/rewriter.h"
+#include "dialect/secrets.h"
+#include "dialect/statements/reader.h"
 
 namespace tarn::dialect {
 namespace {
 
-class Cursor {
- public:
-  explicit Cursor(std::string_view statement) : tokens_(Tokenize(statement)) {}
-
-  bool done() const { return next_ == tokens_.size(); }
-
-  // Moves past all of `words`, or none.
-  bool Accept(std::initializer_list<std::string_view> words) {
-    size_t i = next_;
-    for (const std::string_view word : words) {
-      if (i == tokens_.size() || !tokens_[i++].Is(word)) return false;
-    }
-    next_ = i;
-    return true;
+// Whether `name = value, …` runs from `i` to the end, which is never so in DuckDB's SQL.
+bool AreSettings(const Tokens& tokens, size_t i) {
+  for (;; i += 2) {
+    if (!tokens[i].name() || IsReserved(tokens[i])) return false;
+    ++i;
+    while (tokens.Touches(i) && (tokens[i].name() || tokens[i].IsAny({".", "-"}))) ++i;
+    if (!tokens[i++].Is("=")) return false;
+    if (tokens[i].Is("-")) ++i;
+    if (!tokens[i].name() && !tokens[i].string() && !tokens[i].number()) return false;
+    if (!tokens[i + 1].Is(",")) return i + 1 == tokens.size();
   }
+}
 
-  std::optional<std::string> Name() {
-    if (done() || !tokens_[next_].name()) return std::nullopt;
-    return Unquote(tokens_[next_++]);
+void TakeSettings(Tokens& tokens, Reader& in) {
+  for (size_t i = tokens.Skip(0); i < tokens.size(); i = tokens.Skip(i)) {
+    if (!tokens[i].Is("settings") || tokens[i - 1].Is(".") || !AreSettings(tokens, i + 1)) continue;
+    in.MoveTo(i + 1);
+    in.settings = in.ReadSettings();
+    in.MoveTo(0);
+    return tokens.Truncate(i);
   }
+}
 
-  std::optional<std::string> String() {
-    if (done() || !tokens_[next_].closed || !tokens_[next_].text.starts_with('\'')) {
-      return std::nullopt;
-    }
-    return Unquote(tokens_[next_++]);
-  }
-
- private:
-  std::vector<Token> tokens_;
-  size_t next_ = 0;
+// What stands before a statement: EXPLAIN or PREPARE, with its options.
+struct Prefix {
+  size_t end = 0;
+  std::string_view name;  // Empty if there is none.
+  bool runs = false;      // Now or later.
 };
 
-[[noreturn]] void Malformed(std::string_view form) {
-  throw Error(Code::kInvalid, "cannot read the statement; write it as: {}", form);
-}
-
-[[noreturn]] void Refuse(std::string_view statement) {
-  throw Error(Code::kUnsupported,
-              "{} is not supported; the command `tarn mirror` creates, changes and runs mirrors",
-              statement);
-}
-
-DropMirror ParseDrop(Cursor& cursor) {
-  const bool if_exists = cursor.Accept({"if", "exists"});
-  const std::optional<std::string> name = cursor.Name();
-  const bool force = cursor.Accept({"force"});
-  if (!name || !cursor.done()) Malformed("DROP MIRROR [IF EXISTS] name [FORCE]");
-  return {.name = *name, .if_exists = if_exists, .force = force};
-}
-
-std::optional<std::string> ParseTable(Cursor& cursor) {
-  if (auto text = cursor.String()) return text;
-  const std::optional<std::string> schema = cursor.Name();
-  if (!schema || !cursor.Accept({"."})) return std::nullopt;
-  const std::optional<std::string> table = cursor.Name();
-  if (!table) return std::nullopt;
-  return *schema + "." + *table;
-}
-
-ResyncTable ParseAlter(Cursor& cursor) {
-  constexpr std::string_view kForm = "ALTER MIRROR name RESYNC TABLE 'schema.table'";
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kRefused{{
-      {"add", "ADD TABLE"},
-      {"drop", "DROP TABLE"},
-      {"pause", "PAUSE"},
-      {"resume", "RESUME"},
-      {"set", "SET"},
-  }};
-  const std::optional<std::string> mirror = cursor.Name();
-  if (!mirror) Malformed(kForm);
-  for (const auto& [word, action] : kRefused) {
-    if (cursor.Accept({word})) Refuse(Format("ALTER MIRROR ... {}", action));
+Prefix ReadPrefix(const Tokens& tokens) {
+  Cursor in(tokens, 0);
+  if (in.Accept("prepare")) {
+    in.Skip();
+    if (in.Peek().Is("(")) in.Skip();
+    return in.Accept("as") ? Prefix{in.at(), "PREPARE", true} : Prefix{};
   }
-  if (!cursor.Accept({"resync", "table"})) Malformed(kForm);
-  const std::optional<std::string> table = ParseTable(cursor);
-  if (!table || !cursor.done()) Malformed(kForm);
-  return {.mirror = *mirror, .table = *table};
+  if (!in.Accept("explain")) return {};
+  if (in.Peek().Is("(") && !tokens.StartsQuery(in.at())) in.Skip();
+  in.AcceptAny({"analyze", "analyse"});
+  in.Accept("verbose");
+  for (size_t i = 1; i < in.at(); ++i) {
+    if (tokens[i].name() && (SameName(Unquote(tokens[i]), "analyze") || tokens[i].Is("analyse"))) {
+      return {in.at(), "EXPLAIN ANALYZE", true};
+    }
+  }
+  return {in.at(), "EXPLAIN", false};
+}
+
+MaybeCommand ReadOwn(Reader& in) {
+  const size_t start = in.at();
+  for (const auto read : {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadRename,
+                          ReadNamespace, ReadView, ReadShow, ReadDescribe, ReadSession, ReadCall,
+                          ReadCollection, ReadMirror}) {
+    in.MoveTo(start);
+    if (MaybeCommand command = read(in)) {
+      in.ExpectEnd();
+      return command;
+    }
+  }
+  return {};
+}
+
+// Only the query of a CREATE TABLE … AS has a plan.
+Query ExplainOwn(Reader& in, const Prefix& prefix, const Command& command) {
+  const auto* create = std::get_if<CreateTable>(&command);
+  if (prefix.runs || create == nullptr || !create->query) {
+    Cursor(in.tokens(), prefix.end)
+        .Refuse(Format("{} of this statement", prefix.name), "run it alone, or explain its query");
+  }
+  Edits edits(in.tokens());
+  edits.Replace({prefix.end, in.query_start}, "");
+  Rewrite(in.tokens(), {in.query_start, in.tokens().size()}, {.flavor = in.flavor, .for_lake = true},
+          in.scope, edits);
+  in.notices = {"this is the plan of the query alone; no table is created"};
+  return {edits.Apply({0, in.tokens().size()})};
+}
+
+Command ReadCommand(Reader& in) {
+  const Tokens& tokens = in.tokens();
+  const Prefix prefix = ReadPrefix(tokens);
+  in.MoveTo(prefix.end);
+  if (MaybeCommand own = ReadOwn(in)) {
+    return prefix.name.empty() ? *std::move(own) : ExplainOwn(in, prefix, *own);
+  }
+  Findings found = Rewrite(tokens, {prefix.end, tokens.size()}, {}, in.scope, in.edits);
+  Rewritten sql = in.edits.Apply({0, tokens.size()});
+  if (!found.overwrite) return Query{std::move(sql)};
+  if (prefix.name.empty()) return InsertOverwrite{std::move(sql), *std::move(found.overwrite)};
+  if (prefix.runs) {
+    Cursor(tokens, 0).Refuse(Format("{} of INSERT OVERWRITE", prefix.name),
+                             "run it alone, or explain its query");
+  }
+  in.notices.emplace_back("this is the plan of the insert; it does not show what is overwritten");
+  return Query{std::move(sql)};
 }
 
 }  // namespace
 
-std::optional<Command> ParseCommand(std::string_view statement) {
-  Cursor cursor(statement);
-  if (cursor.Accept({"drop", "mirror"})) return ParseDrop(cursor);
-  if (cursor.Accept({"alter", "mirror"})) return ParseAlter(cursor);
-  if (cursor.Accept({"verify", "mirror"})) Refuse("VERIFY MIRROR");
-  if (cursor.Accept({"create", "mirror"}) || cursor.Accept({"create", "or", "replace", "mirror"})) {
-    Refuse("CREATE MIRROR");
+Parsed Parse(const Statement& statement, Scope& scope) {
+  Tokens tokens(statement.text);
+  try {
+    tokens.CheckNesting();
+    Reader in(tokens, scope);
+    TakeSettings(tokens, in);
+    Command command = ReadCommand(in);
+    return {std::move(command), std::move(in.settings), std::move(in.notices)};
+  } catch (const Error& error) {
+    throw Error(error.code(), "{}{}", MaskQuotedSecrets(error.what(), statement.text),
+                Locate(statement, tokens.failed_offset()));
   }
-  return std::nullopt;
+}
+
+Rewritten RewriteQuery(std::string_view text, Scope& scope) {
+  const Tokens tokens(text);
+  tokens.CheckNesting();
+  Edits edits(tokens);
+  Rewrite(tokens, {0, tokens.size()}, {.stored = true}, scope, edits);
+  return edits.Apply({0, tokens.size()});
 }
 
 }  // namespace tarn::dialect

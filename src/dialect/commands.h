@@ -1,32 +1,177 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
-// Tarn's own statements, which DuckDB never sees.
+#include "dialect/rewrite.h"
+#include "dialect/scope.h"
+#include "dialect/splitter.h"
+#include "iceberg/alteration.h"
+
+// Statements as values. Names of tables and namespaces have been through the Scope.
 namespace tarn::dialect {
+
+using iceberg::TableName;
+
+// Anything that DuckDB runs as it is, once rewritten.
+struct Query {
+  Rewritten sql;
+};
+// INSERT OVERWRITE. `sql` is the plain INSERT, which also supplies the values of a PARTITION clause.
+struct InsertOverwrite {
+  Rewritten sql;
+  std::map<table::FieldId, table::Literal> partition;  // The columns that were given a value.
+};
+// BEGIN, COMMIT, ROLLBACK and their synonyms.
+struct Transact {
+  enum class Step : uint8_t { kBegin, kCommit, kRollback };
+  Step step = Step::kBegin;
+  Rewritten sql;
+};
+// SET, or with no value RESET, of a setting for which Scope::IsSetting() holds.
+struct Setting {
+  std::string name;                  // In lower case.
+  std::optional<std::string> value;  // Without quotes.
+};
+
+struct CreateNamespace {
+  std::string name;
+  bool if_not_exists = false;
+  iceberg::Properties properties;  // `comment` and `location` among them.
+};
+struct DropNamespace {
+  std::string name;
+  bool if_exists = false;
+  bool cascade = false;
+};
+
+// An argument of a table engine: `'text'`, `word`, `1` or `name = value`.
+struct EngineArgument {
+  std::string name;   // In lower case, or empty.
+  std::string value;  // Without quotes.
+};
+struct CreateTable {
+  TableName name;
+  bool replace = false;
+  bool if_not_exists = false;
+  // The location is as typed, or empty. With a query, the columns are empty unless typed.
+  iceberg::TableDefinition definition;
+  // `CREATE OR REPLACE TABLE name AS …`, whichever form the user wrote.
+  std::optional<Rewritten> query;
+  bool zoned_timestamps = false;  // The query's TIMESTAMP columns become zoned, as in Spark.
+  // In lower case: `iceberg`, `icebergs3` or `iceberglocal`. Empty for a table of the catalog.
+  std::string engine;
+  std::vector<EngineArgument> engine_arguments;
+};
+struct AlterTable {
+  TableName name;
+  bool if_exists = false;
+  std::vector<iceberg::Alteration> alterations;
+};
+struct Rename {  // Of a table or a view.
+  TableName from;
+  TableName to;
+  bool view = false;
+  bool if_exists = false;
+};
+struct Drop {
+  TableName name;
+  bool view = false;
+  bool if_exists = false;
+  bool purge = false;
+};
+struct CreateView {
+  TableName name;
+  bool replace = false;
+  bool if_not_exists = false;
+  std::vector<std::string> columns;
+  std::string comment;
+  // To store: the user's own text, with the lake's tables named in full. RewriteQuery() reads it.
+  std::string text;
+  Rewritten query;  // To check.
+};
+
+struct Show {
+  enum class What : uint8_t {
+    kFormatted,  // DESCRIBE FORMATTED or EXTENDED.
+    kCreate,     // SHOW CREATE TABLE or VIEW.
+    kProperties,
+    kNamespaces,
+    kViews,  // Of `name.space`.
+    kCollections,
+  };
+  What what = What::kFormatted;
+  TableName name;
+  std::optional<std::string> key;  // The one property that is wanted.
+};
+
+// CALL [tarn.]system.name(…)
+struct Call {
+  struct Argument {
+    std::string name;        // In lower case, or empty.
+    std::string expression;  // In DuckDB's SQL.
+  };
+  std::string procedure;  // In lower case.
+  std::vector<Argument> arguments;
+};
+
+struct CreateCollection {
+  std::string name;
+  bool if_not_exists = false;
+  std::map<std::string, std::string> values;  // Keys are in lower case.
+};
+struct AlterCollection {
+  std::string name;
+  bool if_exists = false;
+  std::map<std::string, std::string> set;
+  std::vector<std::string> remove;
+};
+struct DropCollection {
+  std::string name;
+  bool if_exists = false;
+};
 
 struct DropMirror {
   std::string name;
   bool if_exists = false;
   bool force = false;  // Even if the source cannot be reached.
-
-  bool operator==(const DropMirror& other) const = default;
 };
-
 struct ResyncTable {
   std::string mirror;
   std::string table;  // "schema.table".
-
-  bool operator==(const ResyncTable& other) const = default;
 };
 
-using Command = std::variant<DropMirror, ResyncTable>;
+using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace,
+                             DropNamespace, CreateTable, AlterTable, Rename, Drop, CreateView, Show,
+                             Call, CreateCollection, AlterCollection, DropCollection, DropMirror,
+                             ResyncTable>;
 
-// Absent if the statement is DuckDB's. Throws Code::kInvalid for a malformed one of Tarn's, and
-// Code::kUnsupported for one that it lacks. Errors never quote the text, which may hold a password.
-std::optional<Command> ParseCommand(std::string_view statement);
+struct Parsed {
+  Command command;
+  // From a trailing SETTINGS, for this statement alone. Names are in lower case, and values
+  // without quotes. They may be Tarn's or DuckDB's.
+  std::vector<std::pair<std::string, std::string>> settings;
+  std::vector<std::string> notices;  // For the user.
+};
+
+// Errors end with dialect::Locate()'s pointer into `statement`, and never show a secret.
+Parsed Parse(const Statement& statement, Scope& scope);
+
+// A stored view's text, in DuckDB's SQL. It calls only Exists(), Resolve() with two or three
+// parts, and Load().
+Rewritten RewriteQuery(std::string_view text, Scope& scope);
+
+// A table's name as a procedure's argument gives it, such as "app.`my logs`", in parts.
+std::vector<std::string> ParseName(std::string_view text);
+// Spellings that Parse() reads back, in a USING ICEBERG statement.
+std::string ToSql(const table::Type& type);
+std::string ToSql(const table::Literal& value, const table::Type& type);
+std::string ToSql(const iceberg::Term& term);
+std::string QuoteIfNeeded(std::string_view name);  // With backticks.
 
 }  // namespace tarn::dialect

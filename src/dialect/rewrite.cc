@@ -7,38 +7,26 @@
 namespace tarn::dialect {
 namespace {
 
-bool NamesDefaultNamespace(const std::vector<Token>& tokens, size_t i) {
-  if (!tokens[i].Is("default")) return false;
-  if (i + 1 < tokens.size()) return tokens[i + 1].Is(".");
-  return i > 0 && (tokens[i - 1].Is("use") || tokens[i - 1].Is("from"));
+// Whether two tokens would read as one if these bytes of them touched.
+bool WouldJoin(char left, char right) {
+  if (left == '"' || left == '\'') return right == left;
+  const auto in_word = [](char c) { return ReadToken(std::string{'a', c}, 0).text.size() == 2; };
+  return in_word(left) && (in_word(right) || right == '\'');
 }
 
 }  // namespace
 
-Rewritten::Rewritten(std::string_view sql) {
-  const std::vector<Token> tokens = Tokenize(sql);
-  size_t copied = 0;
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const Token& token = tokens[i];
-    const bool backticks = token.name() && token.text.starts_with('`');
-    if (!backticks && !NamesDefaultNamespace(tokens, i)) continue;
-    text_ += sql.substr(copied, token.offset - copied);
-    // Two quoted names that touch would read as one with a quote in it.
-    if (text_.ends_with('"')) {
-      text_ += ' ';
-      anchors_.push_back({.rewritten = text_.size(), .original = token.offset});
-    }
-    text_ += QuoteName(Unquote(token));
-    copied = token.end();
-    if (sql.substr(copied).starts_with('"')) text_ += ' ';
-    anchors_.push_back({.rewritten = text_.size(), .original = copied});
-  }
-  text_ += sql.substr(copied);
+void Rewritten::Append(std::string_view text, size_t original, bool copied) {
+  if (text.empty()) return;
+  if (!text_.empty() && WouldJoin(text_.back(), text.front())) text_ += ' ';
+  pieces_.push_back({text_.size(), static_cast<uint32_t>(original), copied});
+  text_ += text;
 }
 
 size_t Rewritten::OriginalOffset(size_t offset) const {
-  const Anchor& anchor = *--std::ranges::upper_bound(anchors_, offset, {}, &Anchor::rewritten);
-  return anchor.original + (offset - anchor.rewritten);
+  if (pieces_.empty()) return 0;
+  const Piece& piece = *--std::ranges::upper_bound(pieces_, offset, {}, &Piece::start);
+  return piece.original + (piece.copied ? offset - piece.start : 0);
 }
 
 }  // namespace tarn::dialect

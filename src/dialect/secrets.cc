@@ -11,11 +11,12 @@ namespace tarn::dialect {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kMinBareSecret = 12;
 constexpr std::string_view kPassword = "password";
 
 bool NamesSecret(const Token& token) {
   constexpr auto kEndings =
-      std::to_array<std::string_view>({"secret", kPassword, "token", "access_key"});
+      std::to_array<std::string_view>({"secret", kPassword, "token", "access_key", "access_key_id"});
   if (!token.name()) return false;
   const std::string name = ToLower(Unquote(token));
   return std::ranges::any_of(kEndings, [&](std::string_view end) { return name.ends_with(end); });
@@ -32,37 +33,100 @@ size_t FindPasswordSetting(std::string_view text) {
   return kNone;
 }
 
+bool IsQuoted(const Token& token) {
+  return token.kind == TokenKind::kString || token.kind == TokenKind::kQuotedName;
+}
+
+// Functions and engines whose arguments after the first may be keys.
+bool TakesKeys(const Token& token) {
+  return token.IsAny({"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster", "s3",
+                      "s3queue", "s3cluster", "gcs", "deltalake", "hudi", "azureblobstorage"});
+}
+
+// Follows a statement's tokens, and knows where its place alone makes a value a secret.
+class Places {
+ public:
+  // `next` is the character after `token` that is not blank.
+  bool IsSecret(const Token& token, char next) {
+    const bool secret = Judge(token, next);
+    Follow(token);
+    before_last_ = last_;
+    last_ = token;
+    return secret;
+  }
+
+ private:
+  bool Judge(const Token& token, char next) const {
+    if (token.kind == TokenKind::kSymbol || next == '=') return false;
+    if (in_collection_) return token.kind == TokenKind::kString || after_equals_;
+    if (depth_ == 0 || (arguments_ == 0 && last_.Is("("))) return false;
+    if (token.IsAny({"parquet", "'parquet'", "nosign", "'nosign'"})) return false;
+    if (last_.Is("=") && before_last_.IsAny({"url", "filename", "format"})) return false;
+    return IsQuoted(token) || last_.Is("=") || arguments_ >= 2;
+  }
+
+  void Follow(const Token& token) {
+    if (token.Is(";")) *this = {};
+    if (token.Is("collection") && last_.Is("named")) in_collection_ = true;
+    if (token.IsAny({"=", ",", "overridable", "delete"})) after_equals_ = token.Is("=");
+    const bool calls = token.Is("(") && TakesKeys(last_) && !before_last_.IsAny({"into", "table", "exists"});
+    if (calls || (token.Is("(") && depth_ > 0)) ++depth_;
+    if (token.Is(")") && depth_ > 0 && --depth_ == 0) arguments_ = 0;
+    if (token.Is(",") && depth_ == 1) ++arguments_;
+  }
+
+  Token last_;
+  Token before_last_;
+  bool in_collection_ = false;
+  bool after_equals_ = false;
+  size_t depth_ = 0;      // Of parentheses, within a call that takes keys.
+  size_t arguments_ = 0;  // Before this one.
+};
+
+template <typename Visit>
+void ForEachToken(std::string_view sql, const Visit& visit) {
+  for (size_t offset = 0; offset < sql.size();) {
+    const Token token = ReadToken(sql, offset);
+    offset = token.end();
+    if (!token.blank()) visit(token);
+  }
+}
+
 }  // namespace
 
 std::string MaskSecrets(std::string_view sql) {
   std::string masked = MaskPasswords(sql);
+  Places places;
   bool announced = false;
-  for (const Token& token : Tokenize(sql)) {
-    if (token.kind == TokenKind::kString || token.kind == TokenKind::kQuotedName) {
-      const size_t end = token.text.size() - (token.closed ? 1 : 0);
-      for (size_t i = announced ? 1 : FindPasswordSetting(token.text); i < end; ++i) {
-        if (token.text[i] != '\n') masked[token.offset + i] = '*';
-      }
+  ForEachToken(sql, [&](const Token& token) {
+    const size_t next = sql.find_first_not_of(" \t\r\n", token.end());
+    const bool placed = places.IsSecret(token, next == kNone ? ' ' : sql[next]);
+    size_t from = placed ? 0 : kNone;
+    size_t end = token.text.size();
+    if (IsQuoted(token)) {
+      from = placed || announced ? 1 : FindPasswordSetting(token.text);
+      if (token.closed) --end;
+    }
+    for (size_t i = from; i < end; ++i) {
+      if (token.text[i] != '\n') masked[token.offset + i] = '*';
     }
     const bool assigns = token.Is("=") || token.Is(":") || token.Is(">") || token.Is("to");
     if (!assigns) announced = NamesSecret(token);
-  }
+  });
   return masked;
 }
 
 std::string MaskQuotedSecrets(std::string message, std::string_view sql) {
   const std::string masked = MaskSecrets(sql);
-  for (const Token& token : Tokenize(sql)) {
+  ForEachToken(sql, [&](const Token& token) {
     const std::string_view mask = std::string_view(masked).substr(token.offset, token.text.size());
     // Bare tokens, such as those of an unquoted URL, may be short enough to be part of any word.
-    if (mask == token.text ||
-        (token.kind != TokenKind::kString && token.kind != TokenKind::kQuotedName))
-      continue;
+    if (mask == token.text || (!IsQuoted(token) && token.text.size() < kMinBareSecret)) return;
     for (size_t at = message.find(token.text); at != kNone;
          at = message.find(token.text, at + mask.size())) {
       message.replace(at, mask.size(), mask);
     }
-  }
+  });
   return message;
 }
 

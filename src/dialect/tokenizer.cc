@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace tarn::dialect {
 namespace {
 
@@ -81,11 +79,15 @@ std::pair<TokenKind, size_t> Measure(std::string_view text) {
   return {TokenKind::kSymbol, 1};
 }
 
+char Unescape(char letter) {
+  const size_t known = std::string_view("bfnrt").find(letter);
+  return known == std::string_view::npos ? letter : "\b\f\n\r\t"[known];
+}
+
 }  // namespace
 
-bool Token::Is(std::string_view lower_case) const {
-  return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) &&
-         text.size() == lower_case.size() && ToLower(text) == lower_case;
+bool Token::IsAny(std::initializer_list<std::string_view> lower_case) const {
+  return std::ranges::any_of(lower_case, [&](std::string_view word) { return Is(word); });
 }
 
 Token ReadToken(std::string_view sql, size_t offset) {
@@ -108,18 +110,28 @@ std::vector<Token> Tokenize(std::string_view sql) {
 
 std::string Unquote(const Token& token) {
   if (token.kind == TokenKind::kWord) return std::string(token.text);
+  if (token.text.starts_with('$')) {
+    const size_t tag = token.text.find('$', 1) + 1;
+    return std::string(token.text.substr(tag, token.text.size() - (2 * tag)));
+  }
+  const bool escapes = IsLetter(token.text[0]);
+  const std::string_view text = token.text.substr(escapes ? 1 : 0);
   std::string content;
-  for (size_t i = 1; i + 1 < token.text.size(); ++i) {
-    content += token.text[i];
-    if (token.text[i] == token.text[0]) ++i;
+  for (size_t i = 1; i + 1 < text.size(); ++i) {
+    if (escapes && text[i] == '\\') {
+      content += Unescape(text[++i]);
+    } else {
+      content += text[i];
+      if (text[i] == text[0]) ++i;
+    }
   }
   return content;
 }
 
-std::string QuoteName(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+std::string Quote(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
 }
 
 }  // namespace tarn::dialect

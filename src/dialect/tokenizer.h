@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,8 +33,19 @@ struct Token {
   bool name() const {
     return closed && (kind == TokenKind::kWord || kind == TokenKind::kQuotedName);
   }
+  bool string() const { return closed && kind == TokenKind::kString; }
+  bool number() const { return kind == TokenKind::kNumber; }
+  bool word() const { return kind == TokenKind::kWord; }
   // Whether this is that symbol or unquoted word. `lower_case` matches any case.
-  bool Is(std::string_view lower_case) const;
+  bool Is(std::string_view lower_case) const {
+    if (text.size() != lower_case.size()) return false;
+    for (size_t i = 0; i < text.size(); ++i) {
+      const bool upper = text[i] >= 'A' && text[i] <= 'Z';
+      if ((upper ? text[i] - 'A' + 'a' : text[i]) != lower_case[i]) return false;
+    }
+    return true;
+  }
+  bool IsAny(std::initializer_list<std::string_view> lower_case) const;
 };
 
 // The token that starts at `offset`, which must be within `sql`.
@@ -41,8 +53,10 @@ Token ReadToken(std::string_view sql, size_t offset);
 // All tokens that are not blank.
 std::vector<Token> Tokenize(std::string_view sql);
 
-// The content of a word, or of a closed token in single quotes, double quotes or backticks.
+// The content of a word, or of a closed string or quoted name.
 std::string Unquote(const Token& token);
-std::string QuoteName(std::string_view name);
+std::string Quote(std::string_view text, char quote);
+inline std::string QuoteName(std::string_view name) { return Quote(name, '"'); }
+inline std::string QuoteString(std::string_view text) { return Quote(text, '\''); }
 
 }  // namespace tarn::dialect

@@ -13,6 +13,17 @@
 namespace tarn::sql {
 namespace {
 
+// Leaves every name to DuckDB.
+class DuckDbScope : public dialect::Scope {
+  using Parts = std::vector<std::string>;
+  std::optional<iceberg::TableName> Resolve(const Parts&, bool) override { return {}; }
+  std::optional<std::string> ResolveNamespace(const Parts&) override { return {}; }
+  bool Exists(const iceberg::TableName&) override { return false; }
+  iceberg::MetadataPtr Load(const iceberg::TableName&) override { return nullptr; }
+  bool IsSetting(const std::string&) override { return false; }
+  table::Literal Evaluate(const std::string&, const table::Type&) override { return {}; }
+};
+
 void Execute(const catalog::Lake& lake, const dialect::DropMirror& drop) {
   if (drop.if_exists && std::ranges::count(mirror::List(lake), drop.name) == 0) return;
   mirror::Drop(lake, drop.name, drop.force);
@@ -33,15 +44,23 @@ Connection::Connection(const catalog::Lake& lake, engine::Engine& engine)
     : lake_(lake), session_(engine) {}
 
 void Connection::Run(const dialect::Statement& statement, engine::ResultSink& sink) {
+  DuckDbScope scope;
+  const dialect::Parsed parsed = dialect::Parse(statement, scope);
+  const dialect::Command& command = parsed.command;
   try {
-    if (const auto command = dialect::ParseCommand(statement.text)) {
-      std::visit([&](const auto& parsed) { Execute(lake_, parsed); }, *command);
-      return;
+    if (const auto* drop = std::get_if<dialect::DropMirror>(&command)) return Execute(lake_, *drop);
+    if (const auto* resync = std::get_if<dialect::ResyncTable>(&command)) {
+      return Execute(lake_, *resync);
     }
   } catch (const Error& error) {
     throw Error(error.code(), "{}{}", error.what(), dialect::Locate(statement, std::nullopt));
   }
-  const dialect::Rewritten rewritten(statement.text);
+  const auto* query = std::get_if<dialect::Query>(&command);
+  const auto* transact = std::get_if<dialect::Transact>(&command);
+  if ((query == nullptr && transact == nullptr) || !parsed.settings.empty()) {
+    throw Error(Code::kUnsupported, "this statement is not supported");
+  }
+  const dialect::Rewritten& rewritten = query != nullptr ? query->sql : transact->sql;
   const auto locate = [&](std::optional<size_t> offset) {
     if (offset) offset = rewritten.OriginalOffset(*offset);
     return dialect::Locate(statement, offset);

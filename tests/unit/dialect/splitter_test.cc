@@ -3,8 +3,6 @@
 
 #include <random>
 
-#include "dialect/commands.h"
-#include "dialect/rewrite.h"
 #include "dialect/splitter.h"
 #include "dialect/tokenizer.h"
 #include "support/errors.h"
@@ -110,66 +108,6 @@ TEST(Locate, PointsAtTheCharacter) {
 TEST(Locate, NamesTheLineOfALaterStatement) {
   EXPECT_EQ(Locate({.text = "x", .line = 1}, std::nullopt), "");
   EXPECT_EQ(Locate({.text = "x", .line = 7}, std::nullopt), "\n(in the statement on line 7)");
-}
-
-TEST(Rewritten, TurnsBackticksIntoDoubleQuotes) {
-  EXPECT_EQ(Rewritten("SELECT `a``b`, `c\"d`, '`e`' -- `f`").text(),
-            "SELECT \"a`b\", \"c\"\"d\", '`e`' -- `f`");
-  EXPECT_EQ(Rewritten(R"("a"`b`"c")").text(), R"("a" "b" "c")");
-}
-
-TEST(Rewritten, QuotesDefaultOnlyAsANamespace) {
-  EXPECT_EQ(Rewritten("FROM default.t").text(), "FROM \"default\".t");
-  EXPECT_EQ(Rewritten("USE DEFAULT").text(), "USE \"DEFAULT\"");
-  for (const char* sql : {"CREATE TEMP TABLE t (x REAL DEFAULT .5)", "UPDATE t SET x = DEFAULT"}) {
-    EXPECT_EQ(Rewritten(sql).text(), sql);
-  }
-}
-
-TEST(Rewritten, MapsOffsetsBack) {
-  const std::string sql = "SELECT `a\"\"\"`, x, `b````` FROM default.y";
-  const Rewritten rewritten(sql);
-  for (const char mark : {'S', 'x', 'F', 'y'}) {
-    EXPECT_EQ(rewritten.OriginalOffset(rewritten.text().find(mark)), sql.find(mark)) << mark;
-  }
-}
-
-TEST(Commands, ReadsDropMirror) {
-  EXPECT_EQ(ParseCommand("drop MIRROR Shop"), Command(DropMirror{"Shop", false}));
-  EXPECT_EQ(ParseCommand("DROP /**/ MIRROR IF EXISTS `a-b`"), Command(DropMirror{"a-b", true}));
-  EXPECT_EQ(ParseCommand("DROP MIRROR if"), Command(DropMirror{"if", false}));
-  EXPECT_EQ(ParseCommand("DROP MIRROR force"), Command(DropMirror{"force", false, false}));
-  EXPECT_EQ(ParseCommand("DROP MIRROR IF EXISTS m FORCE"), Command(DropMirror{"m", true, true}));
-}
-
-TEST(Commands, ReadsResync) {
-  EXPECT_EQ(ParseCommand("ALTER MIRROR m RESYNC TABLE 'a.it''s'"),
-            Command(ResyncTable{"m", "a.it's"}));
-  EXPECT_EQ(ParseCommand("alter mirror m resync table a.\"B c\""),
-            Command(ResyncTable{"m", "a.B c"}));
-}
-
-TEST(Commands, LeavesOtherStatementsAlone) {
-  for (const char* sql : {"", "DROP TABLE mirror", "SELECT 'drop mirror m'", "DROP \"mirror\" m"}) {
-    EXPECT_EQ(ParseCommand(sql), std::nullopt) << sql;
-  }
-}
-
-TEST(Commands, ShowsTheFormOfAMalformedOne) {
-  for (const char* sql : {"DROP MIRROR", "DROP MIRROR a b", "DROP MIRROR \"a", "ALTER MIRROR m",
-                          "ALTER MIRROR m RESYNC TABLE t", "ALTER MIRROR m RESYNC TABLE 'a.b"}) {
-    EXPECT_THAT([&] { ParseCommand(sql); }, ThrowsError(Code::kInvalid, "write it as")) << sql;
-  }
-}
-
-TEST(Commands, RefusesTheOthersByName) {
-  for (const auto& entry : std::vector<std::pair<std::string, std::string>>{
-           {"CREATE MIRROR m FROM 'postgres://db'", "CREATE MIRROR is not"},
-           {"VERIFY MIRROR m", "VERIFY MIRROR is not"},
-           {"ALTER MIRROR m PAUSE", "PAUSE is not"},
-           {"ALTER MIRROR m ADD TABLE 'a.b'", "ADD TABLE is not"}}) {
-    EXPECT_THAT([&] { ParseCommand(entry.first); }, ThrowsError(Code::kUnsupported, entry.second));
-  }
 }
 
 }  // namespace

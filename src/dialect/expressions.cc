@@ -1,0 +1,201 @@
+#include "dialect/expressions.h"
+
+#include <algorithm>
+
+namespace tarn::dialect {
+namespace {
+
+std::string_view SuffixType(const Token& suffix, const Token& number) {
+  if (suffix.Is("d")) return "DOUBLE";
+  if (suffix.Is("f")) return "FLOAT";
+  if (number.text.find_first_of(".eE") != std::string_view::npos) return "";
+  if (suffix.Is("l")) return "BIGINT";
+  if (suffix.Is("s")) return "SMALLINT";
+  return suffix.Is("y") ? "TINYINT" : "";
+}
+
+bool StartsCondition(const Token& token) {
+  return token.IsAny({"where", "on", "and", "or", "not", "when", "having"});
+}
+
+bool EndsCondition(const Token& token) {
+  return token.text.empty() || (IsReserved(token) && !token.IsAny({"is", "in", "not"}));
+}
+
+}  // namespace
+
+bool StartsClause(const Token& token) {
+  return token.IsAny({"from", "where", "group", "having", "order", "limit", "offset", "fetch",
+                      "qualify", "window", "union", "except", "intersect", "returning"});
+}
+
+void ExpressionRewriter::Word(size_t i) {
+  const Token token = tokens_[i];
+  const Token next = tokens_[i + 1];
+  if (tokens_.IsGroup(i + 1)) {
+    Call(i);
+  } else if (next.string()) {
+    TypedString(i);
+  } else if (token.Is("table")) {
+    if (IsColumnNamedTable(i)) edits_.Replace(i, QuoteName(token.text));
+  } else if (token.Is("default")) {
+    if (next.Is(".") || (next.text.empty() && tokens_[i - 1].IsAny({"use", "from"}))) {
+      edits_.Replace(i, QuoteName(token.text));
+    }
+  } else if (token.Is("left") && next.IsAny({"semi", "anti"}) && tokens_[i + 2].Is("join")) {
+    edits_.Replace(i, "");
+  }
+}
+
+// As a keyword it is followed by a name or a query.
+bool ExpressionRewriter::IsColumnNamedTable(size_t i) const {
+  if (tokens_[i - 1].IsAny({"as", "create", "drop", "alter", "temp", "temporary"})) return false;
+  const Token next = tokens_[i + 1];
+  if (next.text.empty() || next.kind == TokenKind::kSymbol) return i > 0;
+  if (next.Is("nulls")) return tokens_[i + 2].IsAny({"first", "last"});
+  return next.Is("between") || (IsReserved(next) && !tokens_[i + 2].Is("."));
+}
+
+void ExpressionRewriter::TypedString(size_t i) {
+  const Token token = tokens_[i];
+  if (token.Is("timestamp_ntz")) {
+    edits_.Replace(i, "TIMESTAMP");
+  } else if (token.Is("timestamp_ltz") || (token.Is("timestamp") && flavor_ == Flavor::kSpark)) {
+    edits_.Replace(i, "TIMESTAMPTZ");
+  } else if (token.Is("x") && tokens_.Touches(i + 1) && tokens_[i + 1].text.starts_with('\'')) {
+    hex_.push_back(i);
+  }
+}
+
+void ExpressionRewriter::ReadHexAsBytes() {
+  for (const size_t i : hex_) {
+    edits_.Replace(i, "unhex(");
+    edits_.After(i + 1, ")");
+  }
+}
+
+void ExpressionRewriter::Call(size_t i) {
+  const Token token = tokens_[i];
+  const size_t close = tokens_.Skip(i + 1) - 1;
+  if (tokens_[i - 1].IsAny({"macro", "function"})) return;
+  if (token.Is("array")) {
+    Array(i);
+  } else if (token.Is("map")) {
+    Map(i);
+  } else if (token.Is("struct")) {
+    Struct(i);
+  } else if (token.Is("named_struct")) {
+    const std::vector<Span> items = tokens_.Items(i + 1);
+    if (items.empty() || items.size() % 2 != 0) {
+      tokens_.Fail(i, "named_struct takes names and values in turn");
+    }
+    Braces(i, items, "{");
+  } else if (token.Is("current_timestamp") && close == i + 2) {
+    edits_.Replace({i + 1, close + 1}, "");
+  } else if (token.Is("timestamp") && tokens_[i + 2].string() && close == i + 3) {
+    edits_.Replace(i, "CAST");
+    edits_.Before(close, " AS TIMESTAMPTZ");
+  }
+}
+
+// DuckDB's own takes a query.
+void ExpressionRewriter::Array(size_t i) {
+  if (tokens_.StartsQuery(i + 2)) {
+    if (!tokens_[i + 2].Is("(") || !tokens_[tokens_.Skip(i + 2)].Is(",")) return;
+  }
+  edits_.Replace(i, "list_value");
+}
+
+bool ExpressionRewriter::IsScalar(Span span) const {
+  if (tokens_[span.begin].Is("-")) ++span.begin;
+  const Token first = tokens_[span.begin];
+  if (span.size() == 1) return first.number() || first.string() || first.IsAny({"true", "false"});
+  return span.size() == 2 && (first.number() || tokens_[span.begin + 1].string());
+}
+
+// DuckDB's own takes nothing, or two lists.
+void ExpressionRewriter::Map(size_t i) {
+  const std::vector<Span> items = tokens_.Items(i + 1);
+  if (items.empty() || items.size() % 2 != 0) return;
+  const auto is_no_list = [&](Span item) {
+    const Token first = tokens_[item.begin];
+    return IsScalar(item) && !(first.string() && Unquote(first).starts_with('['));
+  };
+  if (items.size() > 2 || std::ranges::any_of(items, is_no_list)) Braces(i, items, "MAP {");
+}
+
+void ExpressionRewriter::Braces(size_t i, const std::vector<Span>& items, std::string opening) {
+  edits_.Replace({i, i + 2}, std::move(opening));
+  for (size_t key = 0; key < items.size(); key += 2) edits_.Replace(items[key].end, " : ");
+  edits_.Replace(tokens_.Skip(i + 1) - 1, "}");
+}
+
+// Its members have names if each is a column or has an alias. Otherwise they go by position.
+void ExpressionRewriter::Struct(size_t i) {
+  // A type stands after a name or AS, and a call after a symbol or another reserved word.
+  const Token previous = tokens_[i - 1];
+  if (previous.Is("as") || (previous.name() && !IsReserved(previous))) return;
+  const std::vector<Span> items = tokens_.Items(i + 1);
+  const auto aliased = [&](Span item) { return item.size() > 2 && tokens_[item.end - 2].Is("as"); };
+  const auto is_column = [&](Span item) {
+    return tokens_[item.begin].name() && !IsReserved(tokens_[item.begin]) &&
+           tokens_.NameEnd(item.begin) == item.end;
+  };
+  if (items.empty()) return;
+  if (const Token second = tokens_[i + 3];
+      tokens_[i + 2].name() && !IsReserved(tokens_[i + 2]) && second.name() && !IsReserved(second)) {
+    return;
+  }
+  if (std::ranges::none_of(items, aliased) && !std::ranges::all_of(items, is_column)) {
+    return edits_.Replace(i, "row");
+  }
+  edits_.Replace(i, "struct_pack");
+  for (size_t n = 0; n < items.size(); ++n) {
+    const Span item = items[n];
+    const Token last = tokens_[item.end - 1];
+    const bool named = last.name() && (aliased(item) || is_column(item));
+    edits_.Before(item.begin, QuoteName(named ? Unquote(last) : Format("col{}", n + 1)) + " := ");
+    if (named && aliased(item)) edits_.Replace({item.end - 2, item.end}, "");
+  }
+}
+
+void ExpressionRewriter::Number(size_t i, bool may_be_aliased) {
+  const Token suffix = tokens_[i + 1];
+  if (!suffix.word() || !tokens_.Touches(i + 1) || tokens_[i - 1].Is("interval")) return;
+  const Token next = tokens_[i + 2];
+  if (may_be_aliased && (next.text.empty() || next.IsAny({",", ")", "using", "on"}) ||
+                         StartsClause(next))) {
+    return;
+  }
+  if (suffix.Is("bd")) return edits_.Replace(i + 1, "");
+  const std::string_view type = SuffixType(suffix, tokens_[i]);
+  if (type.empty()) return;
+  // The least value of a type has no positive twin.
+  const bool negative = tokens_[i - 1].Is("-") &&
+                        tokens_[i - 2].IsAny({"(", ",", "=", "<", ">", "select", "values"});
+  edits_.Replace({negative ? i - 1 : i, i + 2},
+                 Format("CAST('{}{}' AS {})", negative ? "-" : "", tokens_[i].text, type));
+}
+
+// In DuckDB `<=>` is the distance between two lists. It compares, as in Spark, if an operand is a
+// number or if it is a whole condition between columns or constants.
+void ExpressionRewriter::Less(size_t i) {
+  if (!tokens_.IsOperator(i, "<=>")) return;
+  size_t before = i - 2;
+  while (tokens_[before].Is(".")) before -= 2;
+  size_t after = tokens_.NameEnd(i + 3);
+  if (tokens_[after].string()) ++after;
+  const bool numeric = (tokens_[i - 1].number() && (StartsCondition(tokens_[i - 2]) ||
+                                                    tokens_[i - 2].IsAny({"select", ",", "("}))) ||
+                       tokens_[i + 3].number();
+  while (tokens_[before].Is("(") && tokens_[after].Is(")")) {
+    --before;
+    ++after;
+  }
+  const bool opens = StartsCondition(tokens_[before]) || tokens_[before].Is("(");
+  const bool closes = EndsCondition(tokens_[after]) || tokens_[after].Is(")");
+  const bool joined = StartsCondition(tokens_[before]) || tokens_[after].IsAny({"and", "or"});
+  if (numeric || (opens && closes && joined)) edits_.Replace({i, i + 3}, " IS NOT DISTINCT FROM ");
+}
+
+}  // namespace tarn::dialect

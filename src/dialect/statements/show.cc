@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <ranges>
+
+#include "dialect/statements/reader.h"
+#include "dialect/table_names.h"
+
+namespace tarn::dialect {
+namespace {
+
+using What = Show::What;
+
+// Spark's patterns have `*` and `|`, and ClickHouse's `%` and `_`.
+std::string ReadPattern(Reader& in) {
+  const bool negated = in.Accept("not");
+  in.AcceptAny({"like", "ilike"});
+  std::string pattern = in.String("a pattern");
+  std::ranges::replace(pattern, '*', '%');
+  std::string condition = "false";
+  for (const auto part : std::views::split(pattern, '|')) {
+    condition += " OR name ILIKE " + QuoteString({part.begin(), part.end()});
+  }
+  return Format("{}({})", negated ? "NOT " : "", condition);
+}
+
+void RewriteShowTables(Reader& in, size_t start) {
+  if (in.Peek().Is("in")) in.edits.Replace(in.at(), "FROM");
+  if (in.AcceptAny({"from", "in"})) {
+    if (in.Peek().Is("default")) in.edits.Replace(in.at(), QuoteName(in.Peek().text));
+    in.MoveTo(in.tokens().NameEnd(in.at()));
+  }
+  if (!in.Peek().IsAny({"like", "ilike", "not"}) && !in.Peek().string()) return;
+  const size_t pattern = in.at();
+  const std::string condition = ReadPattern(in);
+  in.edits.Before(start, "SELECT * FROM (");
+  in.edits.Replace({pattern, in.at()}, ") WHERE " + condition + " ORDER BY name");
+}
+
+// DuckDB's `SHOW name` describes a table.
+bool NamesTable(Reader& in) {
+  if (in.Peek(1).Is(".")) return true;
+  if (!in.Peek(1).text.empty()) return false;
+  const std::vector<std::string> parts{Unquote(in.Peek())};
+  const std::optional<TableName> name = in.scope.Resolve(parts, false);
+  return name ? in.scope.Exists(*name) : in.scope.Resolve(parts, true).has_value();
+}
+
+MaybeCommand ReadList(Reader& in) {
+  if (NamesTable(in)) return {};
+  Show show{.what = in.Peek().Is("views") ? What::kViews : What::kNamespaces};
+  const std::string statement = "SHOW " + ToUpper(in.Peek().text);
+  in.Skip();
+  std::vector<std::string> parts;
+  const size_t start = in.at();
+  if (in.AcceptAny({"from", "in"})) parts = in.Path("a namespace");
+  if (parts.size() == 1 && SameName(parts[0], "tarn")) parts.clear();
+  if (in.Peek().Is("like") || in.Peek().string()) {
+    in.Refuse(statement + " LIKE", "query information_schema");
+  }
+  if (show.what == What::kNamespaces) {
+    if (!parts.empty()) in.tokens().Fail(start, "namespaces are in the catalog tarn, and hold no others");
+    return show;
+  }
+  const auto space = parts.size() > 2 ? std::nullopt : in.scope.ResolveNamespace(parts);
+  if (!space) in.tokens().Fail(start, "SHOW VIEWS lists the lake's; query duckdb_views() for others");
+  show.name.space = *space;
+  return show;
+}
+
+}  // namespace
+
+MaybeCommand ReadShow(Reader& in) {
+  const size_t start = in.at();
+  if (!in.Accept("show")) return {};
+  if (in.Accept({"named", "collections"})) return Show{.what = What::kCollections};
+  if (in.Peek().IsAny({"namespaces", "views"})) return ReadList(in);
+  if (in.Accept("create")) {
+    if (in.Peek(1).name()) in.AcceptAny({"table", "view"});
+    return Show{.what = What::kCreate, .name = in.NeedLakeName("SHOW CREATE")};
+  }
+  if (in.Peek(1).name() && in.Accept("tblproperties")) {
+    Show show{.what = What::kProperties, .name = in.NeedLakeName("SHOW TBLPROPERTIES")};
+    if (in.Accept("(")) {
+      show.key = in.Key("a property's name");
+      in.Expect(")");
+    }
+    return show;
+  }
+  if (in.Accept("tables")) {
+    RewriteShowTables(in, start);
+  } else if (in.Accept({"columns", "from"}) || in.Accept({"columns", "in"})) {
+    in.edits.Replace({start, in.at()}, "DESCRIBE");
+  } else if (in.Accept({"current", "namespace"})) {
+    in.edits.Replace({start, in.at()},
+                     "SELECT current_database() AS catalog, current_schema() AS namespace");
+  }
+  return {};
+}
+
+MaybeCommand ReadDescribe(Reader& in) {
+  if (!in.AcceptAny({"describe", "desc"})) return {};
+  const Tokens& tokens = in.tokens();
+  if (in.Peek().Is("query") && tokens.StartsQuery(in.at() + 1)) in.edits.Replace(in.at(), "");
+  in.Accept("table");
+  const size_t word = in.at();
+  if (!in.Peek(1).name() || !in.AcceptAny({"formatted", "extended"})) return {};
+  const Span name{in.at(), tokens.NameEnd(in.at())};
+  if (const auto suffixed = FindSuffixed(tokens.NameParts(name), in.scope)) {
+    in.edits.Replace(name, FullName(*suffixed));
+  } else if (auto table = in.LakeName()) {
+    return Show{.what = What::kFormatted, .name = *std::move(table)};
+  }
+  in.edits.Replace(word, "");
+  return {};
+}
+
+}  // namespace tarn::dialect

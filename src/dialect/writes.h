@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "dialect/cursor.h"
+#include "dialect/table_names.h"
+
+// The parts of INSERT, UPDATE and MERGE that DuckDB spells otherwise.
+namespace tarn::dialect {
+
+using PartitionValues = std::map<table::FieldId, table::Literal>;
+
+// Reads what lies between an INSERT's table and its query, which runs to the statement's end. The
+// values of a PARTITION clause, which it returns, become columns of the query.
+PartitionValues RewriteInsert(Cursor& in, const TableUse& target, Scope& scope, Edits& edits);
+
+// Gives the rows after the VALUES at `i` the parentheses and commas that they lack. Returns them.
+std::vector<Span> RewriteRows(const Tokens& tokens, size_t i, Edits& edits);
+// The same for a VALUES in FROM, whose columns are col1, col2 and so on if it has no alias.
+void RewriteInlineTable(const Tokens& tokens, size_t i, Edits& edits);
+
+// These take the name of `target` off the columns after the SET at `i`, or in the group at `i`.
+void RewriteAssignments(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits);
+void RewriteColumnList(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits);
+
+bool StartsMergeClause(const Tokens& tokens, size_t i);
+
+}  // namespace tarn::dialect
