@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "catalog/catalog_fixture.h"
+#include "catalog/table_folder.h"
 #include "db/connection.h"
 
 namespace tarn::catalog {
@@ -24,6 +25,37 @@ class CatalogContract : public CatalogFixture, public testing::WithParamInterfac
 
 INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogContract, testing::Values(&OpenSqliteCatalog));
 
+// The part that holds for a catalog of one table too.
+class TableContract : public CatalogContract {};
+
+std::unique_ptr<Catalog> OpenFolder(const storage::Env& env,
+                                    const std::filesystem::path& /*file*/) {
+  return OpenFolderCatalog(env, {"db", "t"}, "s3://b/t");
+}
+
+INSTANTIATE_TEST_SUITE_P(All, TableContract, testing::Values(&OpenSqliteCatalog, &OpenFolder));
+
+TEST_P(TableContract, SecondWriterFromSameBaseLoses) {
+  for (const bool create : {true, false}) {
+    const auto first = Prepare(create ? Create("t", "s3://b/t") : Append("t"));
+    const auto second = Prepare(create ? Create("t", "s3://b/t") : Append("t"));
+    ASSERT_EQ(catalog->Commit({first}, {}).outcome, Outcome::kWon);
+    EXPECT_EQ(Connect()->Commit({second}, {}).outcome, Outcome::kLost);
+  }
+  EXPECT_EQ(CountFiles("t"), 2);
+}
+
+TEST_P(TableContract, RacingWritersLoseNothingAndLeaveAViewAsItWas) {
+  constexpr size_t kWriters = 8;
+  Make(*catalog, {Create("t", "s3://b/t")});
+  const std::shared_ptr<const View> view = catalog->CurrentView();
+  ParallelFor(kWriters, kWriters, [&](size_t /*writer*/) {
+    for (int i = 0; i < 3; ++i) Make(*Connect(), {Append("t")});
+  });
+  EXPECT_EQ(CountFiles("t"), 1 + (3 * kWriters));
+  EXPECT_EQ(CountFiles(view->Load({"db", "t"})), 1);
+}
+
 TEST_P(CatalogContract, ListsNamespacesAndTablesByExactName) {
   EXPECT_THAT(catalog->ListNamespaces(), IsEmpty());
   EXPECT_TRUE(catalog->CreateNamespace("it's %"));
@@ -35,16 +67,6 @@ TEST_P(CatalogContract, ListsNamespacesAndTablesByExactName) {
   EXPECT_THAT(catalog->ListTables("d"), IsEmpty());
   EXPECT_EQ(catalog->Load({"db", "absent"}), nullptr);
   EXPECT_EQ(catalog->CurrentView()->Load({"DB", "t"}), nullptr);
-}
-
-TEST_P(CatalogContract, SecondWriterFromSameBaseLoses) {
-  for (const bool create : {true, false}) {
-    const auto first = Prepare(create ? Create("t") : Append("t"));
-    const auto second = Prepare(create ? Create("t") : Append("t"));
-    ASSERT_EQ(catalog->Commit({first}, {}).outcome, Outcome::kWon);
-    EXPECT_EQ(Connect()->Commit({second}, {}).outcome, Outcome::kLost);
-  }
-  EXPECT_EQ(CountFiles("t"), 2);
 }
 
 TEST_P(CatalogContract, ARaceLostAtTheLastMomentChangesNoTable) {
@@ -116,6 +138,43 @@ TEST_P(CatalogContract, RefusesOverlappingLocations) {
   EXPECT_THAT(catalog->ListTables("db"), ElementsAre("local", "t", "t2", "t3", "t4"));
 }
 
+TEST_P(CatalogContract, KeepsANamespaceUntilItIsDropped) {
+  const iceberg::Properties properties{{"comment", "it's"}, {"location", "s3://b/db"}};
+  EXPECT_TRUE(catalog->CreateNamespace("db", properties));
+  EXPECT_FALSE(catalog->CreateNamespace("db", {{"comment", "other"}}));
+  Make(*catalog, {Create("t")});
+  EXPECT_THAT([&] { catalog->DropNamespace("db"); }, ThrowsError(Code::kInvalid, "its table t"));
+  catalog->DropTable({"db", "t"});
+  EXPECT_EQ(Connect()->NamespaceProperties("db"), properties);
+  EXPECT_TRUE(catalog->DropNamespace("db"));
+  EXPECT_FALSE(catalog->DropNamespace("db"));
+  EXPECT_THAT(catalog->ListNamespaces(), IsEmpty());
+}
+
+TEST_P(CatalogContract, RenamesDropsAndRegistersWithoutTouchingFiles) {
+  const MetadataPtr table = Make(*catalog, {Create("a"), Create("b")}).at(0);
+  const std::set<std::string> files = store.Urls();
+  const TableName a{"db", "a"};
+  const TableName b{"db", "b"};
+  const TableName moved{"other", "c"};
+  EXPECT_THAT([&] { catalog->RenameTable(a, b); }, ThrowsError(Code::kExists, "db.b"));
+  catalog->RenameTable(a, moved);
+  EXPECT_THAT([&] { catalog->RenameTable(a, b); }, ThrowsError(Code::kNotFound, "db.a"));
+  EXPECT_THAT([&] { catalog->RegisterTable(a, table->file); },
+              ThrowsError(Code::kInvalid, "overlaps that of table other.c"));
+  EXPECT_EQ(catalog->DropTable(moved), table->file);
+  EXPECT_EQ(catalog->DropTable(moved), std::nullopt);
+  EXPECT_THAT([&] { catalog->RegisterTable(b, table->file); }, ThrowsError(Code::kExists));
+  EXPECT_EQ(catalog->RegisterTable(a, table->file)->uuid, table->uuid);
+  EXPECT_EQ(store.Urls(), files);
+
+  const iceberg::TableCommit move{.table = b,
+                                  .updates = {iceberg::SetLocation{table->location + "/b"}}};
+  EXPECT_THAT([&] { catalog->Commit({move}, {}); }, ThrowsError(Code::kInvalid, "overlaps"));
+  store.Put(table->file, "damaged");
+  EXPECT_EQ(Connect()->DropTable(a), table->file);
+}
+
 using SqliteCatalog = CatalogFixture;
 
 TEST_F(SqliteCatalog, TakesOverJavasOlderLayoutAndLeavesViewsAlone) {
@@ -136,6 +195,9 @@ TEST_F(SqliteCatalog, TakesOverJavasOlderLayoutAndLeavesViewsAlone) {
   EXPECT_THAT(catalog->ListTables("db"), ElementsAre("t"));
   EXPECT_THAT([&] { Make(*catalog, {Append("t"), Create("v")}); },
               ThrowsError(Code::kExists, "view"));
+  EXPECT_THAT(([&] { catalog->RenameTable({"db", "t"}, {"db", "v"}); }),
+              ThrowsError(Code::kExists, "view"));
+  EXPECT_EQ(catalog->DropTable({"db", "v"}), std::nullopt);
   EXPECT_THAT(Make(*catalog, {Append("t")}).at(0)->file, testing::HasSubstr("/metadata/00001-"));
   EXPECT_EQ(CountFiles("t"), 2);
 }
