@@ -31,6 +31,8 @@ def kill_after_delay(mirror, seconds):
 def test_ten_kills_under_load_end_equal_to_the_source(seed, request, db, mirror):
     draw = random.Random(seed)
     mirror.options |= {"copy_range_size": "16kB", "backlog_threshold": "off"}
+    if seed % 4 in (1, 2):
+        mirror.options["format_version"] = "3"
     if seed % 3 == 1:
         mirror.flags = ["--to", request.getfixturevalue("bucket")]
 

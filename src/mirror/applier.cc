@@ -2,19 +2,23 @@
 
 #include <arrow/record_batch.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "mirror/row_writer.h"
 #include "mirror/survivors.h"
 #include "write/delete_writer.h"
+#include "write/vector_writer.h"
 
 namespace tarn::mirror {
 
-Applier::Applier(const storage::Env& env, Layout layout, const std::vector<table::ScanTask>& stored,
-                 const std::stop_token& stop)
+Applier::Applier(const storage::Env& env, Layout layout, iceberg::MetadataPtr table,
+                 const std::vector<table::ScanTask>& stored, const std::stop_token& stop)
     : env_(env),
       layout_(std::move(layout)),
       stored_(std::make_unique<StoredRows>(env_, layout_, stored, stop)),
+      row_ids_(env, std::move(table)),
       pending_{.rows = stored_->CountRows()} {}
 
 Applier::~Applier() { DiscardFiles(env_.store, pending_.files); }
@@ -35,8 +39,10 @@ void Applier::Apply(const source::TableChanges& changes, const Window& window) {
                layout_.unique_key},
               window, [&](std::span<const Probe> probes) { return stored_->index().Find(probes); });
 
-  RowWriter writer(env_, layout_);
-  WriteSurvivors(env_, layout_, *changes.rows, row_keys, net, writer);
+  const std::vector<int64_t> ids =
+      is_v3() ? row_ids_.Find(stored_->files(), net) : std::vector<int64_t>();
+  RowWriter writer(env_, layout_, /*with_row_ids=*/!ids.empty());
+  WriteSurvivors(env_, layout_, *changes.rows, row_keys, net, ids, writer);
   for (const IndexedFile& written : writer.Finish()) {
     pending_.files.push_back(written.file);
     stored_->Add(written);
@@ -56,18 +62,25 @@ void Applier::Apply(const source::TableChanges& changes, const Window& window) {
 }
 
 const Applier::Pending& Applier::Prepare() {
-  if (std::exchange(has_deletes_, false)) {
-    std::map<std::string, roaring::Roaring64Map> rows;
-    for (const auto& [path, file] : stored_->files()) {
-      if (!file.uncommitted.isEmpty()) rows.emplace(path, file.uncommitted);
-    }
+  if (!std::exchange(has_deletes_, false)) return pending_;
+  std::map<std::string, roaring::Roaring64Map> rows;
+  for (const auto& [path, file] : stored_->files()) {
+    // A vector takes the place of all that was deleted from its file before, in whatever form.
+    if (!file.uncommitted.isEmpty()) rows.emplace(path, is_v3() ? file.deleted : file.uncommitted);
+  }
+  if (is_v3()) {
+    std::ranges::move(write::WriteDeletionVectors(env_, layout_.data_folder, rows),
+                      std::back_inserter(pending_.files));
+  } else {
     pending_.files.push_back(write::WritePositionDeletes(env_, layout_.data_folder, rows));
   }
   return pending_;
 }
 
-void Applier::Committed() {
+void Applier::Committed(iceberg::MetadataPtr table) {
   HandOver();
+  layout_.format_version = table->format_version;  // Anyone may have upgraded it.
+  row_ids_.Committed(std::move(table));
   for (auto& [path, file] : stored_->files()) {
     if (!file.uncommitted.isEmpty()) file.uncommitted = {};
   }

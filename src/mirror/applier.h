@@ -7,16 +7,17 @@
 
 #include "mirror/layout.h"
 #include "mirror/net_changes.h"
+#include "mirror/row_ids.h"
 #include "mirror/stored_rows.h"
 #include "source/changes.h"
 #include "storage/env.h"
 
 namespace tarn::mirror {
 
-// Turns one table's changes into data files and position deletes, which wait for a commit. Holding
-// them costs a bit or two for each deleted row, so a transaction may be of any size. For one thread
-// at a time. After an exception it is of no more use. Destroying it deletes the files that it
-// wrote, unless they were handed over.
+// Turns one table's changes into data files and position deletes or deletion vectors, which wait
+// for a commit. Holding them costs a bit or two for each deleted row, so a transaction may be of
+// any size. For one thread at a time. After an exception it is of no more use. Destroying it
+// deletes the files that it wrote, unless they were handed over.
 class Applier {
  public:
   struct Pending {
@@ -25,9 +26,10 @@ class Applier {
     int64_t rows = 0;  // In the table, once these are committed.
   };
 
-  // `stored` is the table's present content. Throws Code::kCorrupt if it is not all a mirror's.
-  Applier(const storage::Env& env, Layout layout, const std::vector<table::ScanTask>& stored,
-          const std::stop_token& stop);
+  // `stored` is the present content of `table`, or the copy that will become it. `table` may be
+  // null. Throws Code::kCorrupt if it is not all a mirror's.
+  Applier(const storage::Env& env, Layout layout, iceberg::MetadataPtr table,
+          const std::vector<table::ScanTask>& stored, const std::stop_token& stop);
   ~Applier();
 
   // Throws Code::kCorrupt if the changes do not fit the stored rows.
@@ -38,14 +40,16 @@ class Applier {
   const Pending& Prepare();
   // A commit that refers to the pending files has happened, or may have.
   void HandOver() { pending_ = {.rows = pending_.rows}; }
-  void Committed();
+  void Committed(iceberg::MetadataPtr table);
 
  private:
   void Truncate();
+  bool is_v3() const { return layout_.format_version >= 3; }
 
   storage::Env env_;
   Layout layout_;
   std::unique_ptr<StoredRows> stored_;
+  RowIds row_ids_;
   Pending pending_;
   bool has_deletes_ = false;
 };

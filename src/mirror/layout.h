@@ -26,6 +26,7 @@ struct Layout {
   std::filesystem::path index_folder;
   uint64_t hash_seed = 0;
   Limits limits;
+  int32_t format_version = iceberg::kFormatVersion;
 
   bool has_metadata_columns() const { return schema.fields.size() > source_columns; }
 };

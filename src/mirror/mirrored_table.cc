@@ -7,7 +7,9 @@
 
 #include "base/error.h"
 #include "catalog/catalog.h"
+#include "catalog/commit.h"
 #include "catalog/location.h"
+#include "iceberg/definition_change.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/table.h"
 
@@ -66,6 +68,7 @@ TableStatus MirroredTable::Status() const {
 void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished) {
   metadata_ = std::move(stored);
   finished_ = std::move(finished);
+  UpgradeFormat();
   const Step step = Recover(record_, metadata_.get());
   if (step.action == Step::Action::kCopy) return Wait(step.reason);
   if (step.action == Step::Action::kShown || phase() == Phase::kStreaming) return BecomeStreaming();
@@ -114,6 +117,7 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
       !problem.empty()) {
     return Fail(problem, true);
   }
+  UpgradeFormat();
   Copy& copy = record_.copy;
   copy.id = env.random.Uuid();
   copy.location =
@@ -125,6 +129,22 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
   copy.resumable = info->unique_key;
   OpenSpool();
   Save();
+}
+
+// It makes no snapshot, so the table's progress stays as it is.
+void MirroredTable::UpgradeFormat() {
+  const int32_t wanted = context_.options.format_version;
+  if (!metadata_ || metadata_->format_version >= wanted ||
+      !OwnershipProblem(context_.name, metadata_.get()).empty()) {
+    return;
+  }
+  const storage::Env& env = context_.lake.env;
+  const auto upgrade = iceberg::AlterTable(
+      env, lake_name(),
+      {iceberg::ChangeProperties{.set = {{"format-version", std::to_string(wanted)}}}}, *metadata_);
+  metadata_ =
+      catalog::Commit(env, context_.lake.catalog, {upgrade.get()}, {.stop = context_.stop}).front();
+  journal_.Note(name_, "upgraded", Format("its table is now of format v{}", wanted));
 }
 
 void MirroredTable::OpenSpool() {
@@ -195,13 +215,15 @@ void MirroredTable::Forget() {
 
 Layout MirroredTable::MakeLayout() const {
   const Copy& copy = record_.copy;
-  Layout layout{.schema = iceberg::ParseSchema(copy.schema),
-                .source_columns = info_->columns.size(),
-                .unique_key = info_->unique_key,
-                .data_folder = copy.data_folder,
-                .index_folder = IndexFolder(context_.lake, context_.definition) / copy.id,
-                .hash_seed = XXH3_64bits(copy.id.data(), copy.id.size()),
-                .limits = context_.limits};
+  Layout layout{
+      .schema = iceberg::ParseSchema(copy.schema),
+      .source_columns = info_->columns.size(),
+      .unique_key = info_->unique_key,
+      .data_folder = copy.data_folder,
+      .index_folder = IndexFolder(context_.lake, context_.definition) / copy.id,
+      .hash_seed = XXH3_64bits(copy.id.data(), copy.id.size()),
+      .limits = context_.limits,
+      .format_version = metadata_ ? metadata_->format_version : context_.options.format_version};
   for (size_t i = 0; i < info_->columns.size(); ++i) {
     if (info_->columns[i].key) layout.key_columns.push_back(static_cast<int>(i));
   }
@@ -257,7 +279,7 @@ void MirroredTable::Accept(const source::TableChanges& changes) {
   if (!applier_) {
     const storage::Env& env = context_.lake.env;
     applier_ = std::make_unique<Applier>(
-        env, MakeLayout(), iceberg::Table(env, metadata_).PlanScan({}), context_.stop);
+        env, MakeLayout(), metadata_, iceberg::Table(env, metadata_).PlanScan({}), context_.stop);
   }
   applier_->Apply(changes, {});
 }
@@ -282,8 +304,8 @@ iceberg::SnapshotEdit MirroredTable::Prepare(source::Position position) {
 }
 
 void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
-  const Layout layout = MakeLayout();
   metadata_ = context_.lake.catalog.Load(lake_name());
+  const Layout layout = MakeLayout();
   if (!OwnershipProblem(context_.name, metadata_.get()).empty() ||
       (metadata_ && metadata_->location != record_.copy.location) ||
       (metadata_ &&
@@ -294,7 +316,9 @@ void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
     edit.remove_all_files = true;
     if (metadata_->schema() != layout.schema) edit.schema = layout.schema;
   } else {
-    edit.create = iceberg::NewTable{.location = record_.copy.location, .schema = layout.schema};
+    edit.create = iceberg::NewTable{.location = record_.copy.location,
+                                    .schema = layout.schema,
+                                    .format_version = layout.format_version};
     // Each metadata file lists every snapshot, so keeping them all would soon fill any disk.
     edit.set_properties["write.metadata.delete-after-commit.enabled"] = "true";
   }
@@ -307,7 +331,8 @@ void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
     if (!applier_) {
       std::vector<table::ScanTask> tasks;
       for (const table::DataFile& file : edit.added_files) tasks.push_back({file, file.path});
-      applier_ = std::make_unique<Applier>(context_.lake.env, layout, tasks, context_.stop);
+      applier_ =
+          std::make_unique<Applier>(context_.lake.env, layout, metadata_, tasks, context_.stop);
     }
     applier_->Apply(changes, window);
   });
@@ -324,7 +349,7 @@ void MirroredTable::HandOver() {
 }
 
 void MirroredTable::Committed(iceberg::MetadataPtr metadata) {
-  if (applier_) applier_->Committed();
+  if (applier_) applier_->Committed(metadata);
   metadata_ = std::move(metadata);
   BecomeStreaming();
 }

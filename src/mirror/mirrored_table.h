@@ -71,6 +71,7 @@ class MirroredTable {
   void Leave(Phase phase, const std::string& reason);
   void BecomeStreaming();
   void EraseRanges();
+  void UpgradeFormat();
   void OpenSpool();
   Layout MakeLayout() const;
   std::vector<table::DataFile> CopiedFiles() const;

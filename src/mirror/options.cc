@@ -91,6 +91,11 @@ std::string ParsePrefix(const std::string& text) {
   return text;
 }
 
+int32_t ParseFormatVersion(const std::string& text) {
+  if (text != "2" && text != "3") throw Error(Code::kInvalid, "it must be 2 or 3");
+  return text == "2" ? 2 : 3;
+}
+
 void RequireOnly(const std::string& text, std::string_view supported) {
   if (ToLower(text) != supported) {
     throw Error(Code::kInvalid, "this version supports only {}", supported);
@@ -121,14 +126,14 @@ void Set(Options& options, const std::string& name, const std::string& value) {
   } else if (name == "delete_mode") {
     RequireOnly(value, "hard");
   } else if (name == "format_version") {
-    RequireOnly(value, "2");
+    options.format_version = ParseFormatVersion(value);
   } else if (name == "catalog") {
     RequireOnly(value, "tarn");
   } else {
     throw Error(Code::kInvalid,
                 "this version has no such option; it has commit_interval, copy_parallelism, "
                 "copy_range_size, backlog_threshold, backlog_batch_size, metadata_columns, "
-                "namespace_prefix, numeric_as, numeric_rounding and column_types");
+                "format_version, namespace_prefix, numeric_as, numeric_rounding and column_types");
   }
 }
 

@@ -20,6 +20,7 @@ struct Options {
   size_t copy_parallelism = 0;   // 0: one for each thread.
   int64_t copy_range_bytes = 0;  // 0: by the table's size.
   bool metadata_columns = true;
+  int32_t format_version = 2;  // The least that its tables have.
   std::string namespace_prefix;
   source::TypeOptions types;
   source::StreamOptions stream;

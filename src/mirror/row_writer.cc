@@ -13,6 +13,17 @@
 #include "table/arrow_schema.h"
 
 namespace tarn::mirror {
+namespace {
+
+table::Schema WithRowId(table::Schema schema) {
+  table::Field id = *table::LineageSchema().Find(table::kRowIdId);
+  // Readers go by the field's id, but a file's names must differ.
+  while (schema.Find(id.name) != nullptr) id.name += '_';
+  schema.fields.push_back(std::move(id));
+  return schema;
+}
+
+}  // namespace
 
 std::vector<KeyHash> HashRowKeys(const Layout& layout, const arrow::RecordBatch& rows) {
   arrow::ArrayVector keys;
@@ -22,16 +33,21 @@ std::vector<KeyHash> HashRowKeys(const Layout& layout, const arrow::RecordBatch&
 
 void DiscardFiles(storage::ObjectStore& store, std::span<const table::DataFile> files) {
   try {
-    for (const table::DataFile& file : files) store.Delete(file.path);
+    std::string_view last;  // Deletion vectors share a file.
+    for (const table::DataFile& file : files) {
+      if (std::exchange(last, file.path) != file.path) store.Delete(file.path);
+    }
   } catch (const Error&) {
     return;
   }
 }
 
-RowWriter::RowWriter(const storage::Env& env, const Layout& layout)
+RowWriter::RowWriter(const storage::Env& env, const Layout& layout, bool with_row_ids)
     : env_(env),
       layout_(layout),
-      schema_(table::ToArrow(layout.schema)),
+      with_row_ids_(with_row_ids),
+      stored_schema_(with_row_ids ? WithRowId(layout.schema) : layout.schema),
+      schema_(table::ToArrow(stored_schema_)),
       now_(env.clock.Now().time_since_epoch().count()),
       index_(layout.index_folder, env.random, layout.limits.index_bytes) {}
 
@@ -39,7 +55,7 @@ RowWriter::~RowWriter() { DiscardFiles(env_.store, files_); }
 
 std::shared_ptr<arrow::Array> RowWriter::Now(int64_t rows) {
   if (!nows_ || nows_->length() < rows) {
-    const arrow::TimestampScalar now(now_, schema_->fields().back()->type());
+    const arrow::TimestampScalar now(now_, schema_->fields()[layout_.source_columns]->type());
     nows_ = Unwrap(arrow::MakeArrayFromScalar(now, rows, env_.memory.pool()));
   }
   return nows_->Slice(0, rows);
@@ -51,16 +67,16 @@ void RowWriter::Write(arrow::ArrayVector columns, std::span<const KeyHash> keys,
   if (rows == 0) return;
   if (layout_.has_metadata_columns()) {
     const std::shared_ptr<arrow::Array> now = Now(rows);
-    columns.push_back(inserted_at.empty()
-                          ? now
-                          : std::make_shared<arrow::TimestampArray>(
-                                now->type(), rows, arrow::Buffer::Wrap(inserted_at.data(), rows)));
-    columns.push_back(now);
+    const std::shared_ptr<arrow::Array> inserted =
+        inserted_at.empty() ? now
+                            : std::make_shared<arrow::TimestampArray>(
+                                  now->type(), rows, arrow::Buffer::Wrap(inserted_at.data(), rows));
+    columns.insert(columns.end() - (with_row_ids_ ? 1 : 0), {inserted, now});
   }
   write::DataWriter& data =
       data_
           ? *data_
-          : data_.emplace(env_, layout_.schema, layout_.data_folder,
+          : data_.emplace(env_, stored_schema_, layout_.data_folder,
                           write::WriterOptions{.row_group_bytes = layout_.limits.row_group_bytes});
   const int64_t first = data.rows();
   data.Write(*arrow::RecordBatch::Make(schema_, rows, std::move(columns)));
@@ -81,7 +97,8 @@ std::vector<IndexedFile> RowWriter::Finish() {
   FinishFile();
   std::vector<IndexedFile> result;
   result.reserve(files_.size());
-  for (size_t i = 0; i < files_.size(); ++i) result.push_back({std::move(files_[i]), runs_[i]});
+  for (size_t i = 0; i < files_.size(); ++i)
+    result.push_back({std::move(files_[i]), runs_[i], with_row_ids_});
   files_.clear();
   return result;
 }

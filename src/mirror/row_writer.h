@@ -25,18 +25,20 @@ void DiscardFiles(storage::ObjectStore& store, std::span<const table::DataFile> 
 struct IndexedFile {
   table::DataFile file;
   RunPtr run;
+  bool stores_row_ids = false;
 };
 
 // Writes a mirrored table's rows as data files, each with its run of the key index.
 // Destroying it before Finish() leaves no data file.
 class RowWriter {
  public:
-  RowWriter(const storage::Env& env, const Layout& layout);
+  RowWriter(const storage::Env& env, const Layout& layout, bool with_row_ids = false);
   ~RowWriter();
 
   // When the rows count as written.
   int64_t now() const { return now_; }
-  // `columns` are the source's. An empty `inserted_at` means now().
+  // `columns` are the source's, and then the row ids if it was made with them. An empty
+  // `inserted_at` means now().
   void Write(arrow::ArrayVector columns, std::span<const KeyHash> keys,
              std::span<const int64_t> inserted_at);
   std::vector<IndexedFile> Finish();
@@ -47,6 +49,8 @@ class RowWriter {
 
   const storage::Env& env_;
   const Layout& layout_;
+  bool with_row_ids_;
+  table::Schema stored_schema_;
   std::shared_ptr<arrow::Schema> schema_;
   int64_t now_;
   std::shared_ptr<arrow::Array> nows_;

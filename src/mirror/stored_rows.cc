@@ -73,15 +73,17 @@ StoredRows::StoredRows(const storage::Env& env, const Layout& layout,
 }
 
 LiveFile& StoredRows::AddFile(table::ScanTask task) {
+  LiveFile& file = files_[task.file.path];
+  if (task.file.stats.contains(table::kRowIdId)) file.stores_row_ids = true;
   task.deletes = {};
   task.file.stats = {};
-  LiveFile& file = files_[task.file.path];
   file.task = std::move(task);
   return file;
 }
 
 void StoredRows::Add(const IndexedFile& written) {
-  AddFile({.file = written.file, .recorded_path = written.file.path});
+  AddFile({.file = written.file, .recorded_path = written.file.path}).stores_row_ids =
+      written.stores_row_ids;
   index_->Add(written.run);
 }
 

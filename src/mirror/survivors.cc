@@ -1,6 +1,7 @@
 #include "mirror/survivors.h"
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
@@ -12,6 +13,7 @@
 #include <map>
 
 #include "base/arrow_status.h"
+#include "mirror/row_ids.h"
 #include "scan/reader.h"
 
 namespace tarn::mirror {
@@ -26,8 +28,15 @@ constexpr size_t kFirstFetchRows = 16;
 class SurvivorWriter {
  public:
   SurvivorWriter(const storage::Env& env, const Layout& layout, const arrow::RecordBatch& rows,
-                 std::span<const KeyHash> keys, const NetChanges& net, RowWriter& writer)
-      : env_(env), layout_(layout), rows_(rows), keys_(keys), net_(net), writer_(writer) {}
+                 std::span<const KeyHash> keys, const NetChanges& net,
+                 std::span<const int64_t> row_ids, RowWriter& writer)
+      : env_(env),
+        layout_(layout),
+        rows_(rows),
+        keys_(keys),
+        net_(net),
+        row_ids_(row_ids),
+        writer_(writer) {}
 
   void WriteAll() {
     std::vector<uint32_t> plain;
@@ -117,11 +126,23 @@ class SurvivorWriter {
     return Take(*Unwrap(arrow::Concatenate({values, stored}, env_.memory.pool())), from_both);
   }
 
+  // A NULL gives the row a new id.
+  ArrayPtr RowIdsOf(Rows slice) const {
+    arrow::Int64Builder ids(env_.memory.pool());
+    for (const uint32_t row : slice) {
+      const int32_t origin = net_.origins[row];
+      const int64_t id = origin == NetChanges::kNone ? kNoRowId : row_ids_[origin];
+      Check(id == kNoRowId ? ids.AppendNull() : ids.Append(id));
+    }
+    return Unwrap(ids.Finish());
+  }
+
   void WriteSlice(Rows slice, std::map<uint32_t, ArrayPtr> stored) {
     arrow::ArrayVector columns;
     for (uint32_t column = 0; column < layout_.source_columns; ++column) {
       columns.push_back(Column(column, slice, stored[column]));
     }
+    if (!row_ids_.empty()) columns.push_back(RowIdsOf(slice));
     std::vector<KeyHash> keys;
     std::vector<int64_t> inserted_at;
     keys.reserve(slice.size());
@@ -139,6 +160,7 @@ class SurvivorWriter {
   const arrow::RecordBatch& rows_;
   std::span<const KeyHash> keys_;
   const NetChanges& net_;
+  std::span<const int64_t> row_ids_;
   RowWriter& writer_;
   size_t fetch_rows_ = kFirstFetchRows;
 };
@@ -146,8 +168,9 @@ class SurvivorWriter {
 }  // namespace
 
 void WriteSurvivors(const storage::Env& env, const Layout& layout, const arrow::RecordBatch& rows,
-                    std::span<const KeyHash> keys, const NetChanges& net, RowWriter& writer) {
-  SurvivorWriter(env, layout, rows, keys, net, writer).WriteAll();
+                    std::span<const KeyHash> keys, const NetChanges& net,
+                    std::span<const int64_t> row_ids, RowWriter& writer) {
+  SurvivorWriter(env, layout, rows, keys, net, row_ids, writer).WriteAll();
 }
 
 }  // namespace tarn::mirror

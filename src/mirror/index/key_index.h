@@ -5,6 +5,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <roaring/roaring.hh>
 #include <span>
 #include <stop_token>
@@ -20,7 +21,8 @@ namespace tarn::mirror {
 struct LiveFile {
   table::ScanTask task;  // With no deletes.
   roaring::Roaring deleted;
-  roaring::Roaring uncommitted;  // The part of `deleted` that a crash would undo.
+  roaring::Roaring uncommitted;        // The part of `deleted` that a crash would undo.
+  std::optional<bool> stores_row_ids;  // Unknown until it matters.
 };
 using LiveFiles = std::map<std::string, LiveFile>;  // By path.
 

@@ -66,6 +66,7 @@ TEST(Options, AreCheckedByName) {
                                                            {{"copy_parallelism", "0"}},
                                                            {{"column_types", "total=long"}},
                                                            {{"delete_mode", "soft"}},
+                                                           {{"format_version", "1"}},
                                                            {{"colour", "red"}}}) {
     EXPECT_THAT([&] { Options::Parse(bad); }, ThrowsError(Code::kInvalid, bad.begin()->first));
   }

@@ -85,6 +85,7 @@ class Simulation : public testing::TestWithParam<int> {
     real_.state.CreateJob({JobKeyOf("m"), "{}", ""});
     lease_ = std::make_unique<FaultyLease>(real_.state.Acquire(JobKeyOf("m")), faults_);
     context_.options.commit_interval = 1s;
+    context_.options.format_version = GetParam() % 3 == 0 ? 3 : 2;
     context_.limits = Limits::For(256 << 20, 2);
     context_.limits.chunk_bytes = 900;
   }
@@ -164,6 +165,10 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
   for (int step = 0; commits_ < 30 && step < 100'000; ++step) {
     if (random_.Next() % 12 == 0) source_.Transact();
     if (random_.Next() % 300 == 0) LoseSomething();
+    if (GetParam() % 3 == 1 && commits_ >= 10 && context_.options.format_version == 2) {
+      session_.reset();
+      context_.options.format_version = 3;
+    }
     if (random_.Next() % 500 == 0) {
       real_.state.AddRequest(JobKeyOf("m"), Encode(ResyncRequest{"s.keyed"}));
     }
@@ -181,6 +186,7 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
   }
   for (const std::string name : {"keyed", "keyless"}) {
     EXPECT_EQ(Read(real_.catalog.Load({"s", name})), source_.RowsAt(source_.Head(), "s." + name));
+    EXPECT_EQ(real_.catalog.Load({"s", name})->format_version, context_.options.format_version);
   }
   // A fresh copy would hide a change that was lost or repeated.
   for (const state::Event& event : real_.state.ListEvents(JobKeyOf("m"))) {
