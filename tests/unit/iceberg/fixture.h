@@ -39,6 +39,27 @@ inline table::DataFile DeletesOf(const std::string& data_path, const std::string
           .referenced_data_file = data_path};
 }
 
+inline table::DataFile VectorOf(const std::string& data_path, const std::string& path,
+                                int64_t offset = 4) {
+  table::DataFile file = DeletesOf(data_path, path);
+  file.format = table::FileFormat::kPuffin;
+  file.blob = table::ByteRange{.offset = offset, .length = 3};
+  return file;
+}
+
+inline table::DataFile EqualityDeletes(const std::string& path) {
+  return {.content = table::FileContent::kEqualityDeletes,
+          .path = path,
+          .equality_ids = {table::FieldId{1}}};
+}
+
+inline table::DataFile In(table::DataFile file, int32_t spec_id,
+                          std::vector<table::Literal> partition) {
+  file.spec_id = spec_id;
+  file.partition = std::move(partition);
+  return file;
+}
+
 // A store in memory and a clock that stands still.
 class World {
  public:
@@ -53,20 +74,21 @@ class World {
 class TableFixture : public testing::Test, public World {
  protected:
   void Create(const table::Schema& schema = {{Column(1, "id", "long")}},
-              const std::vector<PartitionField>& partition = {},
-              const Properties& properties = {}) {
+              const std::vector<PartitionField>& partition = {}, const Properties& properties = {},
+              int32_t format_version = 2) {
     metadata = nullptr;
-    Edit({.create = NewTable{"s3://b/t", schema, partition}, .set_properties = properties});
+    Edit({.create = NewTable{"s3://b/t", schema, partition, format_version},
+          .set_properties = properties});
   }
 
   const Snapshot& Edit(SnapshotEdit edit) {
     edit.table = {"db", "t"};
     edit.snapshot_id = NewSnapshotId(random);
-    const SnapshotChange change(std::move(edit));
+    const SnapshotChange change(edit);
     std::vector<std::string> written;
     change.CheckConflicts(env, metadata.get());
     Update(change.Prepare(env, metadata.get(), written));
-    return *metadata->current_snapshot();
+    return *metadata->FindSnapshot(edit.snapshot_id);
   }
 
   const Snapshot& Add(std::vector<table::DataFile> files) {

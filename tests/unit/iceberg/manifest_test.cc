@@ -228,7 +228,43 @@ TEST_F(Manifest, NoticesEveryCut) {
   }
 }
 
-// Avro has no checksum, so damage may also give other values.
+TEST_F(Manifest, NoticesEveryChangedByteOfItsOwnFiles) {
+  Create();
+  Add({Data("a", 5), Data("b", 7)});
+  for (const std::string& url : {Newest().path, metadata->current_snapshot()->manifest_list}) {
+    const std::string whole = store.Get(url);
+    // A change to the checksum's label only voids it.
+    for (size_t at = whole.find("tarn.checksum") + 30; at < whole.size(); ++at) {
+      std::string damaged = whole;
+      damaged[at] ^= static_cast<char>(1 << (random.Next() % 8));
+      store.Put(url, damaged);
+      ASSERT_THAT([&] { Plan(); }, ThrowsError(Code::kCorrupt, url)) << at;
+    }
+    store.Put(url, whole);
+  }
+}
+
+TEST_F(Manifest, NoticesACutBetweenBlocksWithNoChecksum) {
+  Create({{Column(1, "id", "long")}}, {}, {{"commit.manifest.target-size-bytes", "1"}});
+  std::vector<DataFile> files(1200, Data("a"));
+  Add(files);
+  const auto cut = [&](const std::string& url) {
+    std::string bytes = store.Get(url);
+    bytes[bytes.find("tarn.checksum")] = 'x';
+    store.Put(url, bytes);
+    EXPECT_EQ(Plan().size(), files.size());
+    const std::string marker = bytes.substr(bytes.size() - 16);
+    store.Put(url, bytes.substr(0, bytes.find(marker, bytes.find(marker) + 1) + 16));
+    EXPECT_THAT([&] { Plan(); }, ThrowsError(Code::kCorrupt, url));
+  };
+  cut(metadata->current_snapshot()->manifest_list);
+  Create();
+  files.resize(5000, Data("a"));
+  Add(files);
+  cut(Newest().path);
+}
+
+// Avro has no checksum, so damage to another writer's file may also give other values.
 TEST_F(Manifest, MeetsDamageWithAnErrorOfItsOwn) {
   Create({{Column(1, "s", "string")}}, {PartitionBy(1, "identity")});
   DataFile file = Data("a");
@@ -237,7 +273,8 @@ TEST_F(Manifest, MeetsDamageWithAnErrorOfItsOwn) {
   Add({file, file});
   int refused = 0;
   for (const std::string& url : {Newest().path, metadata->current_snapshot()->manifest_list}) {
-    const std::string whole = store.Get(url);
+    std::string whole = store.Get(url);
+    whole[whole.find("tarn.checksum")] = 'x';
     for (int i = 0; i < 1500; ++i) {
       std::string damaged = whole;
       const size_t from_end = random.Next() % (i % 2 == 0 ? 100 : whole.size());

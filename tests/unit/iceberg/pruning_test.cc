@@ -95,6 +95,56 @@ class Pruning : public TableFixture {
     return stats;
   }
 
+  // Files of several rows, with bounds that are loose, and statistics that are partly missing.
+  void FillWithManyRows(const Domain& domain) {
+    const table::Field column = Column(1, "c", domain.type);
+    Create({{column}});
+    for (const char* name : domain.transforms) {
+      const int32_t spec_id = metadata->specs.back().id + 1;
+      Update({.updates = {AddSpec{{spec_id, {PartitionBy(1, name, 1000 + spec_id)}}}}});
+      std::vector<table::DataFile> files;
+      for (int i = 0; i < 25; ++i) {
+        table::DataFile& file = files.emplace_back(Data(random.Uuid()));
+        file.spec_id = spec_id;
+        std::vector<Literal>& values = contents[file.path];
+        for (uint64_t tries = 1 + (random.Next() % 6); tries > 0; --tries) {
+          const Literal value = Chance(8) ? Literal() : Pick(domain);
+          const Literal partition = Apply(ParseTransform(name), column.type, value);
+          if (values.empty()) file.partition = {partition};
+          if (values.empty() || partition == file.partition[0]) values.push_back(value);
+        }
+        file.rows = std::ssize(values);
+        if (!Chance(3)) file.stats[column.id] = LooseStats(values, column.type, domain);
+        if (Chance(2)) StoreAsOldJava(name, file.partition[0]);
+      }
+      Add(files);
+    }
+  }
+
+  static void StoreAsOldJava(const std::string& transform, Literal& partition) {
+    if (!std::set<std::string>{"year", "month", "day", "hour"}.contains(transform)) return;
+    if (auto* unit = std::get_if<int64_t>(&partition); unit != nullptr && *unit < 0) ++*unit;
+  }
+
+  table::ColumnStats LooseStats(std::vector<Literal> values, const table::Type& type,
+                                const Domain& domain) {
+    table::ColumnStats stats{.values = std::ssize(values),
+                             .nulls = std::erase_if(values, table::IsNull),
+                             .nans = std::erase_if(values, table::IsNaN)};
+    if (const Literal other = Pick(domain); Chance(4) && !table::IsNaN(other)) {
+      values.push_back(other);
+    }
+    if (!values.empty() && !Chance(6)) stats.lower = table::ToBytes(std::ranges::min(values), type);
+    if (!values.empty() && !Chance(6)) stats.upper = table::ToBytes(std::ranges::max(values), type);
+    for (auto* count : {&stats.values, &stats.nulls, &stats.nans}) {
+      if (Chance(6)) count->reset();
+    }
+    return stats;
+  }
+
+  bool Chance(uint64_t one_in) { return random.Next() % one_in == 0; }
+  Literal Pick(const Domain& domain) { return domain.values[random.Next() % domain.values.size()]; }
+
   Predicate RandomFilter(const Domain& domain, int depth) {
     const auto first = static_cast<uint64_t>(depth < 2 ? Op::kAnd : Op::kIsNull);
     const auto op = static_cast<Op>(first + (random.Next() % (uint64_t{1} + int(Op::kIn) - first)));
@@ -109,7 +159,8 @@ class Pruning : public TableFixture {
     return filter;
   }
 
-  std::vector<Literal> rows;  // File "i" holds the one row `rows[i]`.
+  std::vector<Literal> rows;                             // File "i" holds the one row `rows[i]`.
+  std::map<std::string, std::vector<Literal>> contents;  // Of files with many rows.
 };
 
 TEST_F(Pruning, NeverLosesARowAndDropsMostOtherFiles) {
@@ -131,6 +182,51 @@ TEST_F(Pruning, NeverLosesARowAndDropsMostOtherFiles) {
     }
     EXPECT_GT(pruned, needless * 2 / 3) << domain.type;
   }
+}
+
+TEST_F(Pruning, ProvesOfNoFileWhatOneOfItsRowsDisproves) {
+  for (const Domain& domain : Domains()) {
+    FillWithManyRows(domain);
+    // Old files keep the partitions and the bounds of the narrow type.
+    if (std::string_view(domain.type) == "int") {
+      Edit({.schema = table::Schema{{Column(1, "c", "long")}}});
+    }
+    const Table table(env, metadata);
+    const std::vector<table::ScanTask> tasks = table.PlanScan({});
+    size_t whole = 0;
+    size_t proved = 0;
+    for (int round = 0; round < 150; ++round) {
+      const Predicate filter = RandomFilter(domain, 0);
+      std::set<std::string> kept;
+      for (const table::ScanTask& task : table.PlanScan(filter)) kept.insert(task.file.path);
+      for (const table::ScanTask& task : tasks) {
+        const auto matching = std::ranges::count_if(
+            contents[task.file.path], [&](const Literal& row) { return RowMatches(filter, row); });
+        const bool must = table.MustMatch(filter, task);
+        ASSERT_TRUE(matching == 0 || kept.contains(task.file.path)) << domain.type << " " << round;
+        ASSERT_TRUE(matching == task.file.rows || !must) << domain.type << " " << round;
+        whole += matching == task.file.rows ? 1 : 0;
+        proved += must ? 1 : 0;
+      }
+    }
+    EXPECT_GT(proved, whole / 2) << domain.type;
+  }
+}
+
+TEST_F(Pruning, ProvesAWholeDayByItsPartitionAlone) {
+  Create({{Column(1, "ts", "timestamp")}}, {PartitionBy(1, "day")});
+  table::DataFile file = Data("a");
+  file.partition = {int64_t{9}};
+  Add({file});
+  const auto must = [&](int64_t from, int64_t before) {
+    const Predicate filter{
+        .op = Op::kAnd,
+        .children = {{Op::kGe, FieldId{1}, {from}}, {Op::kLt, FieldId{1}, {before}}}};
+    return Table(env, metadata).MustMatch(filter, Plan().at(0));
+  };
+  EXPECT_TRUE(must(9 * kDay, 10 * kDay));
+  EXPECT_FALSE(must((9 * kDay) + 1, 10 * kDay));
+  EXPECT_FALSE(must(9 * kDay, (10 * kDay) - 1));
 }
 
 TEST_F(Pruning, ProjectsEachComparisonThroughMonth) {

@@ -1,4 +1,5 @@
 #include "iceberg/fixture.h"
+#include "iceberg/manifest_cache.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -9,22 +10,11 @@ using table::Literal;
 using testing::ElementsAre;
 using Op = table::Predicate::Op;
 
-DataFile In(DataFile file, int32_t spec_id, std::vector<Literal> partition) {
-  file.spec_id = spec_id;
-  file.partition = std::move(partition);
-  return file;
-}
-
 DataFile DeletesBetween(const std::string& lower, const std::string& upper,
                         const std::string& path) {
   return {.content = table::FileContent::kPositionDeletes,
           .path = path,
           .stats = {{table::kDeletePathId, {.lower = lower, .upper = upper}}}};
-}
-
-DataFile EqualityDeletes(const std::string& path) {
-  return {
-      .content = table::FileContent::kEqualityDeletes, .path = path, .equality_ids = {FieldId{1}}};
 }
 
 DataFile Holding(DataFile file, int32_t id, const std::string& value, int64_t nulls = 0) {
@@ -143,6 +133,67 @@ TEST_F(Scan, ReadsAnOlderSnapshot) {
   EXPECT_NE(old.Identity(), Table(env, metadata).Identity());
   EXPECT_THAT([&] { Table(env, metadata, {.snapshot_id = SnapshotId{1}}); },
               ThrowsError(Code::kNotFound, "no snapshot 1"));
+}
+
+TEST_F(Scan, CountsRowsOnlyWhereThatIsExact) {
+  Add({Data("a", 5), Data("b", 2)});
+  Edit({.removed_data_files = {Data("b", 2)}});
+  EXPECT_EQ(Table(env, metadata).CountRows(), 5);
+  Add({DeletesOf("a", "d")});
+  EXPECT_EQ(Table(env, metadata).CountRows(), std::nullopt);
+  EXPECT_EQ(Table(env, metadata).CountFiles(), 1);
+}
+
+TEST_F(Scan, SumsWhatEveryFileStates) {
+  const table::Type narrow{table::TypeKind::kInt};
+  const table::Type wide{table::TypeKind::kLong};
+  const auto file = [](int64_t lower, int64_t upper, const table::Type& type) {
+    DataFile data = Data(std::to_string(lower), 2);
+    data.stats[FieldId{1}] = {
+        {}, 2, 0, {}, ToBytes(Literal(lower), type), ToBytes(Literal(upper), type)};
+    return data;
+  };
+  Create({{Column(1, "i", "int"), Column(2, "s", "string")}});
+  DataFile nulls = Holding(Data("nulls", 2), 2, "m");
+  nulls.stats[FieldId{1}] = {.values = 2, .nulls = 2};
+  Add({Holding(file(-7, 3, narrow), 2, "a"), nulls});
+  Edit({.schema = table::Schema{
+            {Column(1, "i", "long"), Column(2, "s", "string"), Column(3, "n", "string")}}});
+  DataFile last = Holding(Holding(file(0, INT64_MAX, wide), 2, "z"), 3, "x");
+  last.stats[FieldId{2}].lower.reset();
+  Add({last});
+  const std::map<FieldId, table::ColumnStats> expected = {
+      {FieldId{1},
+       {{}, 6, 2, {}, ToBytes(Literal(int64_t{-7}), wide), ToBytes(Literal(INT64_MAX), wide)}},
+      {FieldId{2}, {.nulls = 0, .upper = "z"}}};
+  EXPECT_TRUE(Table(env, metadata).Statistics() == expected);
+
+  Add(std::vector(10'000, file(1, 2, wide)));
+  store.gets = 0;
+  EXPECT_THAT(Table(env, metadata).Statistics(), testing::IsEmpty());
+  EXPECT_EQ(store.gets, 1);
+}
+
+TEST_F(Scan, ACacheServesItsOwnStoreAndStaysInItsBounds) {
+  const auto cache = std::make_shared<ManifestCache>();
+  const auto gets = [&](const std::shared_ptr<ManifestCache>& used) {
+    store.gets = 0;
+    const Table table(env, metadata, {.cache = used});
+    table.Statistics();
+    EXPECT_EQ(table.CountFiles(), std::ssize(table.PlanScan({})));
+    return store.gets;
+  };
+  Add({Data("a")});
+  EXPECT_EQ(gets(cache), 2);
+  EXPECT_EQ(gets(cache), 0);
+  Add({Data("b")});
+  EXPECT_EQ(gets(cache), 2);
+  const auto small = std::make_shared<ManifestCache>(5000);
+  gets(small);
+  EXPECT_GT(gets(small), 0);
+  World other;
+  EXPECT_THAT([&] { Table(other.env, metadata, {.cache = cache}).PlanScan({}); },
+              ThrowsError(Code::kNotFound, "snap-"));
 }
 
 TEST_F(Scan, TasksShareTheDeletesThatNameSeveralFiles) {
