@@ -84,6 +84,8 @@ void ExpressionRewriter::Call(size_t i) {
     Map(i);
   } else if (token.Is("struct")) {
     Struct(i);
+  } else if (token.Is("multiif")) {
+    MultiIf(i);
   } else if (token.Is("named_struct")) {
     const std::vector<Span> items = tokens_.Items(i + 1);
     if (items.empty() || items.size() % 2 != 0) {
@@ -142,8 +144,8 @@ void ExpressionRewriter::Struct(size_t i) {
            tokens_.NameEnd(item.begin) == item.end;
   };
   if (items.empty()) return;
-  if (const Token second = tokens_[i + 3];
-      tokens_[i + 2].name() && !IsReserved(tokens_[i + 2]) && second.name() && !IsReserved(second)) {
+  if (const Token second = tokens_[i + 3]; tokens_[i + 2].name() && !IsReserved(tokens_[i + 2]) &&
+                                           second.name() && !IsReserved(second)) {
     return;
   }
   if (std::ranges::none_of(items, aliased) && !std::ranges::all_of(items, is_column)) {
@@ -159,20 +161,32 @@ void ExpressionRewriter::Struct(size_t i) {
   }
 }
 
+void ExpressionRewriter::MultiIf(size_t i) {
+  const std::vector<Span> items = tokens_.Items(i + 1);
+  if (items.size() < 3 || items.size() % 2 == 0) {
+    tokens_.Fail(i, "multiIf takes conditions and values in turn, and then a last value");
+  }
+  edits_.Replace({i, i + 2}, "CASE WHEN ");
+  for (size_t n = 0; n + 1 < items.size(); ++n) {
+    edits_.Replace(items[n].end, n % 2 == 0 ? " THEN" : n + 2 == items.size() ? " ELSE" : " WHEN");
+  }
+  edits_.Replace(tokens_.Skip(i + 1) - 1, " END");
+}
+
 void ExpressionRewriter::Number(size_t i, bool may_be_aliased) {
   const Token suffix = tokens_[i + 1];
   if (!suffix.word() || !tokens_.Touches(i + 1) || tokens_[i - 1].Is("interval")) return;
   const Token next = tokens_[i + 2];
-  if (may_be_aliased && (next.text.empty() || next.IsAny({",", ")", "using", "on"}) ||
-                         StartsClause(next))) {
+  if (may_be_aliased &&
+      (next.text.empty() || next.IsAny({",", ")", "using", "on"}) || StartsClause(next))) {
     return;
   }
   if (suffix.Is("bd")) return edits_.Replace(i + 1, "");
   const std::string_view type = SuffixType(suffix, tokens_[i]);
   if (type.empty()) return;
   // The least value of a type has no positive twin.
-  const bool negative = tokens_[i - 1].Is("-") &&
-                        tokens_[i - 2].IsAny({"(", ",", "=", "<", ">", "select", "values"});
+  const bool negative =
+      tokens_[i - 1].Is("-") && tokens_[i - 2].IsAny({"(", ",", "=", "<", ">", "select", "values"});
   edits_.Replace({negative ? i - 1 : i, i + 2},
                  Format("CAST('{}{}' AS {})", negative ? "-" : "", tokens_[i].text, type));
 }

@@ -28,6 +28,7 @@ class ExpressionRewriter {
   void Array(size_t i);
   void Map(size_t i);
   void Struct(size_t i);
+  void MultiIf(size_t i);
   void Braces(size_t i, const std::vector<Span>& items, std::string opening);
   void TypedString(size_t i);
   bool IsScalar(Span span) const;

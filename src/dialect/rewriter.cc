@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "dialect/expressions.h"
-#include "dialect/merge_stars.h"
 
 namespace tarn::dialect {
 namespace {
@@ -42,7 +41,6 @@ class Rewriter {
     for (size_t i = span.begin; i < span.end;) i = Step(i);
     RewriteSuffixed(tokens_, span, found_.tables, edits_);
     if (expressions_.has_hex() && IsForLake()) expressions_.ReadHexAsBytes();
-    if (merge_) ExpandMergeStars(tokens_, {span.begin, *merge_}, found_.tables, scope_, edits_);
     return std::move(found_);
   }
 
@@ -59,7 +57,8 @@ class Rewriter {
   // This and the methods below return the next token to read.
   size_t Step(size_t i) {
     if (frame().table_next) {
-      if (const size_t next = Table(i, *std::exchange(frame().table_next, {})); next > i) return next;
+      if (const size_t next = Table(i, *std::exchange(frame().table_next, {})); next > i)
+        return next;
     }
     const Token token = tokens_[i];
     if (token.kind == TokenKind::kSymbol) return Symbol(i, token.text[0]);
@@ -151,7 +150,8 @@ class Rewriter {
           frame().clause == Clause::kTarget) {
         Enter(Clause::kOther, Role::kWhole);
       }
-    } else if (first && token.IsAny({"describe", "desc", "show", "summarize", "truncate", "copy"})) {
+    } else if (first &&
+               token.IsAny({"describe", "desc", "show", "summarize", "truncate", "copy"})) {
       Enter(Clause::kStart, Role::kWhole);
     } else if (StartsClause(token) || (token.Is("values") && frame().clause == Clause::kWith)) {
       Enter(Clause::kOther);
@@ -170,12 +170,12 @@ class Rewriter {
     } else if (token.Is("into") && before.Is("merge")) {
       Enter(Clause::kTarget, Role::kChanged);
       frame().using_is_from = true;
-      if (frames_.size() == 1) merge_ = i - 1;
     } else if (token.Is("using") && std::exchange(frame().using_is_from, false)) {
       Enter(Clause::kFrom, Role::kSource);
     } else if (first && token.Is("update")) {
       Enter(Clause::kTarget, Role::kChanged);
-    } else if (first && frames_.size() == 1 && token.Is("insert") && tokens_[i + 1].Is("overwrite")) {
+    } else if (first && frames_.size() == 1 && token.Is("insert") &&
+               tokens_[i + 1].Is("overwrite")) {
       Overwrite(i + 1);
     } else if (token.Is("overwrite") && found_.overwrite && before.Is("insert")) {
       Enter(Clause::kTarget, Role::kInserted);
@@ -198,12 +198,11 @@ class Rewriter {
 
   void TargetKeyword(size_t i) {
     const Token token = tokens_[i];
-    if (token.Is("set") && (frame().clause == Clause::kTarget || tokens_[i - 1].Is("update"))) {
+    if (token.Is("set") && frame().clause == Clause::kTarget) {
       Enter(Clause::kOther);
-      RewriteAssignments(tokens_, i, *target_, edits_);
     } else if (token.Is("insert") && tokens_[i - 1].Is("then") && tokens_.IsGroup(i + 1)) {
       RewriteColumnList(tokens_, i + 1, *target_, edits_);
-    } else if (frames_.size() == 1 && StartsMergeClause(tokens_, i)) {
+    } else if (token.Is("then") && tokens_[i + 1].IsAny({"update", "insert", "delete"})) {
       Enter(Clause::kOther);
     }
   }
@@ -271,7 +270,6 @@ class Rewriter {
   std::vector<Frame> frames_;
   std::map<std::string, int> with_names_;  // How many frames define each, in lower case.
   std::optional<TableUse> target_;
-  std::optional<size_t> merge_;  // Where the word is.
   bool inserts_ = false;
   Findings found_;
 };

@@ -22,13 +22,12 @@ class Scope {
   // The same for a namespace. With no parts, it is the current one.
   virtual std::optional<std::string> ResolveNamespace(const std::vector<std::string>& parts) = 0;
   virtual bool Exists(const iceberg::TableName& name) = 0;  // As a table or a view.
-  virtual iceberg::MetadataPtr Load(const iceberg::TableName& table) = 0;  // Null if it is no table.
+  virtual iceberg::MetadataPtr Load(
+      const iceberg::TableName& table) = 0;  // Null if it is no table.
   // Whether `name`, in lower case, is a setting of Tarn's and not of DuckDB's.
   virtual bool IsSetting(const std::string& name) = 0;
   // The value of an expression in DuckDB's SQL, cast to `type`, which is not nested.
   virtual table::Literal Evaluate(const std::string& expression, const table::Type& type) = 0;
-  // The names of the columns of a query in DuckDB's SQL, which is not run. Empty if not known.
-  virtual std::vector<std::string> Describe(const std::string& /*query*/) { return {}; }
 };
 
 }  // namespace tarn::dialect

@@ -53,7 +53,9 @@ void SupplyValues(const Tokens& tokens, size_t query, const std::string& values,
   if (tokens[query].Is("values")) {
     Edits unused(tokens);
     const std::vector<Span> rows = RewriteRows(tokens, query, unused);
-    const auto is_group = [&](Span row) { return tokens.Skip(row.begin) == row.end && row.size() > 1; };
+    const auto is_group = [&](Span row) {
+      return tokens.Skip(row.begin) == row.end && row.size() > 1;
+    };
     // In place, the rows still take their types from the table and may say DEFAULT.
     if (!rows.empty() && rows.back().end == tokens.size() && std::ranges::all_of(rows, is_group) &&
         rows.size() * values.size() <= kMaxRepeatedBytes) {
@@ -90,7 +92,8 @@ void AddPartitionColumns(const Cursor& in, Span list, bool by_name, const table:
 }
 
 bool EndsRow(const Tokens& tokens, size_t i) {
-  return i >= tokens.size() || tokens[i].IsAny({",", ")", "as", "on", "join", "select", "values"}) ||
+  return i >= tokens.size() ||
+         tokens[i].IsAny({",", ")", "as", "on", "join", "select", "values"}) ||
          StartsClause(tokens[i]);
 }
 
@@ -105,21 +108,6 @@ size_t QualifierLength(const Tokens& tokens, Span name, const TableUse& target) 
   return 0;
 }
 
-std::vector<Span> FindAssignments(const Tokens& tokens, size_t i) {
-  std::vector<Span> items{{i, i}};
-  for (; i < tokens.size(); i = tokens.Skip(i)) {
-    const Token token = tokens[i];
-    if (!tokens[i - 1].IsAny({".", "distinct"}) &&
-        (token.IsAny({")", "from", "where", "returning"}) || StartsMergeClause(tokens, i) ||
-         (token.Is("update") && tokens[i + 1].Is("set")))) {
-      break;
-    }
-    if (token.Is(",")) items.push_back({i + 1, i + 1});
-    items.back().end = std::max(items.back().begin, tokens.Skip(i));
-  }
-  return items;
-}
-
 }  // namespace
 
 PartitionValues RewriteInsert(Cursor& in, const TableUse& target, Scope& scope, Edits& edits) {
@@ -129,9 +117,10 @@ PartitionValues RewriteInsert(Cursor& in, const TableUse& target, Scope& scope, 
   if (const size_t clause = in.at(); in.Peek().Is("partition") && tokens.IsGroup(clause + 1)) {
     if (const auto table = FindInLake(target, scope)) metadata = scope.Load(table->name);
     if (!metadata) {
-      tokens.Fail(target.span.begin,
-                  Format("PARTITION needs a table of the lake, and {} is none", tokens.Text(target.span)),
-                  Code::kNotFound);
+      tokens.Fail(
+          target.span.begin,
+          Format("PARTITION needs a table of the lake, and {} is none", tokens.Text(target.span)),
+          Code::kNotFound);
     }
     in.Skip();
     partition = ReadPartition(in, *metadata, scope);
@@ -150,7 +139,8 @@ PartitionValues RewriteInsert(Cursor& in, const TableUse& target, Scope& scope, 
     edits.Replace(in.at(), "");
     in.Skip();
   }
-  if (!partition.empty()) AddPartitionColumns(in, list, by_name, metadata->schema(), partition, edits);
+  if (!partition.empty())
+    AddPartitionColumns(in, list, by_name, metadata->schema(), partition, edits);
   if (in.Peek().Is("values")) RewriteRows(tokens, in.at(), edits);
   return partition;
 }
@@ -191,43 +181,6 @@ void RewriteInlineTable(const Tokens& tokens, size_t i, Edits& edits) {
   RewriteRows(tokens, i, edits);
 }
 
-// `s.x = 1, s.y = 2` becomes `s = struct_update(t.s, x := (1), y := (2))`.
-void RewriteAssignments(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits) {
-  std::string open_struct;
-  size_t open_end = 0;
-  const auto close = [&] {
-    if (!open_struct.empty()) edits.After(open_end - 1, "))");
-    open_struct.clear();
-  };
-  for (const Span item : FindAssignments(tokens, i + 1)) {
-    if (!tokens[item.begin].name()) continue;
-    const size_t equals = tokens.NameEnd(item.begin);
-    if (!tokens[equals].Is("=") || equals + 1 >= item.end) continue;
-    const size_t column = item.begin + QualifierLength(tokens, {item.begin, equals}, target);
-    const std::vector<std::string> path = tokens.NameParts({column, equals});
-    if (path.size() > 2) {
-      Cursor(tokens, column).Refuse("setting a field two levels down", "set the struct that holds it");
-    }
-    const bool continues = path.size() == 2 && SameName(open_struct, path[0]);
-    if (!continues) close();
-    if (path.size() == 1) {
-      if (column > item.begin) edits.Replace({item.begin, equals}, QuoteName(path[0]));
-      continue;
-    }
-    const std::string member = QuoteName(path[1]) + " := (";
-    if (continues) {
-      edits.Replace({item.begin - 1, equals + 1}, "), " + member);
-    } else {
-      edits.Replace({item.begin, equals + 1},
-                    Format("{0} = struct_update({1}.{0}, {2}", QuoteName(path[0]),
-                           QuoteName(target.alias.value_or(target.parts.back())), member));
-    }
-    open_struct = path[0];
-    open_end = item.end;
-  }
-  close();
-}
-
 void RewriteColumnList(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits) {
   for (const Span item : tokens.Items(i)) {
     if (!tokens[item.begin].name() || tokens.NameEnd(item.begin) != item.end) continue;
@@ -237,10 +190,6 @@ void RewriteColumnList(const Tokens& tokens, size_t i, const TableUse& target, E
     }
     if (length > 0) edits.Replace(item, QuoteName(Unquote(tokens[item.end - 1])));
   }
-}
-
-bool StartsMergeClause(const Tokens& tokens, size_t i) {
-  return tokens[i].Is("when") && tokens[tokens[i + 1].Is("not") ? i + 2 : i + 1].Is("matched");
 }
 
 }  // namespace tarn::dialect

@@ -5,7 +5,7 @@
 #include "dialect/cursor.h"
 #include "dialect/table_names.h"
 
-// The parts of INSERT, UPDATE and MERGE that DuckDB spells otherwise.
+// The parts of INSERT and MERGE that DuckDB spells otherwise.
 namespace tarn::dialect {
 
 using PartitionValues = std::map<table::FieldId, table::Literal>;
@@ -19,10 +19,7 @@ std::vector<Span> RewriteRows(const Tokens& tokens, size_t i, Edits& edits);
 // The same for a VALUES in FROM, whose columns are col1, col2 and so on if it has no alias.
 void RewriteInlineTable(const Tokens& tokens, size_t i, Edits& edits);
 
-// These take the name of `target` off the columns after the SET at `i`, or in the group at `i`.
-void RewriteAssignments(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits);
+// Takes the name of `target` off the columns of a MERGE's INSERT, in the group at `i`.
 void RewriteColumnList(const Tokens& tokens, size_t i, const TableUse& target, Edits& edits);
-
-bool StartsMergeClause(const Tokens& tokens, size_t i);
 
 }  // namespace tarn::dialect

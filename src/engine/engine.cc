@@ -10,6 +10,7 @@
 #include "engine/bridge/errors.h"
 #include "engine/bridge/fallible.h"
 #include "engine/bridge/file_system.h"
+#include "engine/bridge/macros.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_functions.h"
 #include "engine/bridge/table_scan.h"
@@ -48,6 +49,7 @@ void AttachLake(duckdb::DuckDB& database, const EngineOptions& options, MemoryLi
   execute(Format("ATTACH '' AS {0} (TYPE {0})", name));
   context.RunFunctionInTransaction([&] {
     MarkFallibleFunctions(context);
+    AddMacros(context);
     for (const SystemTable& table : options.system_tables) AddSystemView(context, table);
     for (const TableFunction& function : options.table_functions) {
       AddTableFunction(context, function);

@@ -33,9 +33,10 @@ class FakeScope : public Scope {
     using table::FieldId;
     using table::TypeKind;
     auto metadata = std::make_shared<iceberg::Metadata>();
-    metadata->schemas.push_back({.schema = {.fields = {{FieldId{1}, "id", {TypeKind::kLong}},
-                                                       {FieldId{2}, "level", {TypeKind::kString}},
-                                                       {FieldId{3}, "ts", {TypeKind::kTimestampTz}}}}});
+    metadata->schemas.push_back(
+        {.schema = {.fields = {{FieldId{1}, "id", {TypeKind::kLong}},
+                               {FieldId{2}, "level", {TypeKind::kString}},
+                               {FieldId{3}, "ts", {TypeKind::kTimestampTz}}}}});
     metadata->specs.push_back({.fields = {{FieldId{2}, FieldId{1000}, "level"}}});
     return metadata;
   }
@@ -46,11 +47,6 @@ class FakeScope : public Scope {
   table::Literal Evaluate(const std::string& expression, const table::Type& type) override {
     if (type.kind != table::TypeKind::kString) return int64_t{std::atoll(expression.c_str())};
     return expression.size() < 2 ? "" : expression.substr(1, expression.size() - 2);
-  }
-
-  std::vector<std::string> Describe(const std::string& query) override {
-    if (query.find("changes") == std::string::npos) return {"a", "b", "c"};
-    return {"op", "TS", "level", "id"};
   }
 };
 

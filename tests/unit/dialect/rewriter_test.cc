@@ -90,7 +90,8 @@ TEST(Rewriter, LeavesDuckDbsOwnSqlAlone) {
 }
 
 TEST(Rewriter, QuotesNames) {
-  EXPECT_EQ(Text("SELECT `a``b`, `c\"d`, '`e`' -- `f`\n1"), "SELECT \"a`b\", \"c\"\"d\", '`e`' -- `f`\n1");
+  EXPECT_EQ(Text("SELECT `a``b`, `c\"d`, '`e`' -- `f`\n1"),
+            "SELECT \"a`b\", \"c\"\"d\", '`e`' -- `f`\n1");
   EXPECT_EQ(Text(R"("a"`b`"c")"), R"("a" "b" "c")");
   ExpectRewrites({
       {"FROM default.t", "FROM \"default\".t"},
@@ -125,8 +126,10 @@ TEST(Rewriter, FindsSuffixes) {
       {"FROM app.logs.files JOIN app.other.files ON logs.files.a = other.files.a",
        R"(FROM tarn."app"."logs$files" JOIN tarn."app"."other$files"
           ON "app"."logs$files".a = "app"."other$files".a)"},
-      {"FROM t.files VERSION AS OF 1", R"(FROM tarn."default"."t$files" AS "files" AT (VERSION => 1))"},
-      {"INSERT INTO t.branch_b VALUES (1)", R"(INSERT INTO tarn."default"."t$branch_b" VALUES (1))"},
+      {"FROM t.files VERSION AS OF 1",
+       R"(FROM tarn."default"."t$files" AS "files" AT (VERSION => 1))"},
+      {"INSERT INTO t.branch_b VALUES (1)",
+       R"(INSERT INTO tarn."default"."t$branch_b" VALUES (1))"},
       {"DELETE FROM t.branch_b x USING t.refs r",
        R"(DELETE FROM tarn."default"."t$branch_b" x USING tarn."default"."t$refs" r)"},
       {"DESCRIBE TABLE t.files", R"(DESCRIBE TABLE tarn."default"."t$files")"},
@@ -144,10 +147,12 @@ TEST(Rewriter, RespellsExpressions) {
       {"VALUES (1L, -128Y, 1.5BD, 1e-3D, 2 - 1S)",
        "VALUES (CAST('1' AS BIGINT), CAST('-128' AS TINYINT), 1.5, CAST('1e-3' AS DOUBLE), "
        "2 - CAST('1' AS SMALLINT))"},
-      {"SELECT TIMESTAMP_NTZ 'a' FROM t WHERE b = X'ab'", "SELECT TIMESTAMP 'a' FROM t WHERE b = unhex('ab')"},
+      {"SELECT TIMESTAMP_NTZ 'a' FROM t WHERE b = X'ab'",
+       "SELECT TIMESTAMP 'a' FROM t WHERE b = unhex('ab')"},
       {"FROM a LEFT ANTI JOIN b ON a.x <=> b.x AND NOT (y <=> NULL)",
        "FROM a ANTI JOIN b ON a.x IS NOT DISTINCT FROM b.x AND NOT (y IS NOT DISTINCT FROM NULL)"},
-      {"FROM VALUES (1, 2), (3, 4) WHERE a", R"(FROM (VALUES (1, 2), (3, 4)) AS "values"(col1, col2) WHERE a)"},
+      {"FROM VALUES (1, 2), (3, 4) WHERE a",
+       R"(FROM (VALUES (1, 2), (3, 4)) AS "values"(col1, col2) WHERE a)"},
       {"FROM VALUES 1, 2 AS v(a)", "FROM VALUES (1), (2) AS v(a)"},
       {"SELECT a::Nullable(Float64), CAST(b AS MAP<STRING, ARRAY<STRUCT<x: INT NOT NULL>>>)",
        R"(SELECT a::DOUBLE, CAST(b AS MAP(STRING, STRUCT("x" INT)[])))"},
@@ -164,18 +169,9 @@ TEST(Rewriter, RespellsWrites) {
       {"INSERT INTO t PARTITION (LEVEL = \"a\") (id) SELECT 1",
        R"(INSERT INTO t (id, "level") SELECT *, 'a' FROM (SELECT 1))"},
       {"INSERT INTO t PARTITION (level) SELECT 1", "INSERT INTO t SELECT 1"},
-      {"UPDATE app.logs SET logs.a = 1, app.logs.b = 2", R"(UPDATE app.logs SET "a" = 1, "b" = 2)"},
-      {"UPDATE t x SET s.a = 1, x.s.b = 2, c = 3",
-       R"(UPDATE t x SET "s" = struct_update("x"."s", "a" := (1), "b" := (2)), c = 3)"},
-      {"MERGE INTO t x USING s ON true WHEN MATCHED THEN UPDATE SET x.a = s.a "
-       "WHEN NOT MATCHED THEN INSERT (x.a, b) VALUES (s.a, 1)",
-       R"(MERGE INTO t x USING s ON true WHEN MATCHED THEN UPDATE SET "a" = s.a
-          WHEN NOT MATCHED THEN INSERT ("a", b) VALUES (s.a, 1))"},
-      {"MERGE INTO t USING (FROM changes) s ON true WHEN NOT MATCHED THEN INSERT *",
-       R"(MERGE INTO t USING (FROM changes) s ON true WHEN NOT MATCHED THEN
-          INSERT ("id", "level", "ts") VALUES ("s"."id", "s"."level", "s"."ts"))"},
-      {"MERGE INTO t USING s ON true WHEN MATCHED THEN UPDATE SET *",
-       "MERGE INTO t USING s ON true WHEN MATCHED THEN UPDATE SET *"},
+      {"MERGE INTO t x USING t.refs s ON true WHEN NOT MATCHED THEN INSERT (x.a, b) VALUES (1, 2)",
+       R"(MERGE INTO t x USING tarn."default"."t$refs" s ON true
+          WHEN NOT MATCHED THEN INSERT ("a", b) VALUES (1, 2))"},
       {"ALTER TABLE t UPDATE a = 1 WHERE b", "UPDATE t SET a = 1 WHERE b"},
       {"ALTER TABLE t DELETE WHERE b", "DELETE FROM t WHERE b"},
   });
@@ -184,14 +180,19 @@ TEST(Rewriter, RespellsWrites) {
 TEST(Rewriter, NeverLosesAnOverwrite) {
   const auto overwrite = ParseAs<InsertOverwrite>(
       "WITH a AS (SELECT 1) INSERT OVERWRITE TABLE t PARTITION (level = 'x') BY NAME FROM a");
-  EXPECT_EQ(Squeeze(overwrite.sql.text()),
-            Squeeze("WITH a AS (SELECT 1) INSERT INTO t BY NAME SELECT *, 'x' AS \"level\" FROM (FROM a)"));
-  EXPECT_THAT(overwrite.partition, testing::ElementsAre(testing::Pair(table::FieldId{2}, table::Literal("x"))));
+  EXPECT_EQ(
+      Squeeze(overwrite.sql.text()),
+      Squeeze(
+          "WITH a AS (SELECT 1) INSERT INTO t BY NAME SELECT *, 'x' AS \"level\" FROM (FROM a)"));
+  EXPECT_THAT(overwrite.partition,
+              testing::ElementsAre(testing::Pair(table::FieldId{2}, table::Literal("x"))));
   EXPECT_EQ(Text("EXPLAIN INSERT OVERWRITE t SELECT 1"), "EXPLAIN INSERT INTO t SELECT 1");
   EXPECT_EQ(Squeeze(Text("EXPLAIN CREATE TABLE n AS SELECT 1")), "EXPLAIN SELECT 1 ");
-  for (const std::string prefix : {"EXPLAIN ANALYZE ", "EXPLAIN (FORMAT json, ANALYZE) ", "PREPARE p AS "}) {
+  for (const std::string prefix :
+       {"EXPLAIN ANALYZE ", "EXPLAIN (FORMAT json, ANALYZE) ", "PREPARE p AS "}) {
     for (const char* sql : {"INSERT OVERWRITE t SELECT 1", "CREATE TABLE n AS SELECT 1"}) {
-      EXPECT_THAT([&] { ParseText(prefix + sql); }, ThrowsError(Code::kUnsupported, "run it alone"));
+      EXPECT_THAT([&] { ParseText(prefix + sql); },
+                  ThrowsError(Code::kUnsupported, "run it alone"));
     }
   }
   EXPECT_THAT([] { ParseText("INSERT OVERWRITE tmp SELECT 1"); }, ThrowsError(Code::kUnsupported));
@@ -199,7 +200,8 @@ TEST(Rewriter, NeverLosesAnOverwrite) {
 
 TEST(Rewriter, MapsOffsetsBack) {
   const std::string sql =
-      "CREATE TABLE n USING iceberg AS SELECT `a\"\"\"`, q, 1L + z FROM t.refs VERSION AS OF 1 WHERE y";
+      "CREATE TABLE n USING iceberg AS SELECT `a\"\"\"`, q, 1L + z FROM t.refs VERSION AS OF 1 "
+      "WHERE y";
   const Rewritten query = *ParseAs<CreateTable>(sql).query;
   for (const char mark : {'q', 'z', 'W', 'y'}) {
     EXPECT_EQ(query.OriginalOffset(query.text().rfind(mark)), sql.rfind(mark)) << mark;
@@ -216,9 +218,12 @@ TEST(Rewriter, BoundsNesting) {
 
 TEST(Rewriter, TakesAnyTokens) {
   const std::vector<Token> words = Tokenize(
-      "( ) ( ) , , . . = * < > : [ ] - 1 1L 'a' `q` t t app logs files level select from from values "
-      "insert into overwrite table partition merge using on when matched then update set as of version "
-      "timestamp with array map struct named_struct cast default settings add column by int not null "
+      "( ) ( ) , , . . = * < > : [ ] - 1 1L 'a' `q` t t app logs files level select from from "
+      "values "
+      "insert into overwrite table partition merge using on when matched then update set as of "
+      "version "
+      "timestamp with array map struct named_struct cast default settings add column by int not "
+      "null "
       "partitioned engine like view");
   std::mt19937 random(1);
   for (const char* start : {"", "CREATE TABLE n ", "ALTER TABLE t ", "INSERT INTO t ", "FROM t ",
@@ -226,7 +231,8 @@ TEST(Rewriter, TakesAnyTokens) {
                             "CALL system.p(", "SHOW TABLES ", "SELECT a::"}) {
     for (int round = 0; round < 1500; ++round) {
       std::string sql = start;
-      for (size_t n = random() % 12; n > 0; --n) sql += std::string(words[random() % words.size()].text) + " ";
+      for (size_t n = random() % 12; n > 0; --n)
+        sql += std::string(words[random() % words.size()].text) + " ";
       try {
         ParseText(sql);
       } catch (const Error& error) {
@@ -246,11 +252,12 @@ TEST(Secrets, AreMaskedInEveryError) {
            "FROM iceberg('u', 'hush', $$hush$$), t VERSION AS OF",
        }) {
     EXPECT_THAT(MaskSecrets(sql), Not(HasSubstr("hush")));
-    EXPECT_THAT([&] { ParseText(sql); },
-                testing::ThrowsMessage<Error>(testing::AllOf(HasSubstr("^"), Not(HasSubstr("hush")))));
+    EXPECT_THAT([&] { ParseText(sql); }, testing::ThrowsMessage<Error>(testing::AllOf(
+                                             HasSubstr("^"), Not(HasSubstr("hush")))));
   }
-  for (const char* sql : {"FROM iceberg('s3://b/t', prod) WHERE a = 'x'", "INSERT INTO s3 (a, b, c) VALUES ('x')",
-                          "FROM iceberg(prod, filename = 'f', format = 'Parquet')"}) {
+  for (const char* sql :
+       {"FROM iceberg('s3://b/t', prod) WHERE a = 'x'", "INSERT INTO s3 (a, b, c) VALUES ('x')",
+        "FROM iceberg(prod, filename = 'f', format = 'Parquet')"}) {
     EXPECT_EQ(MaskSecrets(sql), sql);
   }
 }
