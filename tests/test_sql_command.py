@@ -246,7 +246,26 @@ def test_the_shell_completes_keywords_tables_and_columns(open_shell, lake):
     catalog.create_table("warehouse.orders", rows.schema).append(rows)
     shell = open_shell()
     shell.prompt('SELEC\t quant\t * "unit\t AS v FROM wareh\tor\t;\n', "v\r\n82\r\n")
+    shell.prompt("CREATE NAMESPACE outlet; CREATE VIEW outlet.cheapest AS SELECT 7 AS v;\n")
+    shell.prompt("SHOW TBLP\t warehouse.orders;\n", "format-version,2")
+    shell.prompt("FROM outl\tchea\t;\n", "v\r\n7\r\n")
     shell.type("FROM system.mirror\t", "mirror_events  mirror_tables  mirrors")
+
+
+def test_a_failed_transaction_commits_nothing(open_shell):
+    shell = open_shell()
+    shell.prompt("CREATE TABLE t (id INT NOT NULL); BEGIN; INSERT INTO t VALUES (1);\n")
+    shell.prompt("ALTER TABLE t DROP COLUMN absent;\n", "absent", "absent")
+    shell.prompt("SELECT count(*) AS n FROM t;\n", "n\r\n1\r\n")
+    shell.prompt(
+        "CREATE TABLE u AS SELECT error('x' || id) FROM t SETTINGS max_threads = 9;\n", "x1"
+    )
+    shell.prompt("CREATE TABLE w (id INT);\n", "run ROLLBACK")
+    shell.prompt("COMMIT;\n", "nothing was committed")
+    counts = "(SELECT count(*) FROM t) n, count(*) m, current_setting('threads') = 9 o"
+    shell.prompt(f"SELECT {counts} FROM duckdb_tables();\n", "0,1,false")
+    shell.prompt("BEGIN; INSERT INTO t VALUES (2);\n")
+    shell.type("exit\n", "were not committed")
 
 
 def test_ctrl_c_cancels_the_line_or_the_query(open_shell):

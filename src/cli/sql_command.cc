@@ -3,12 +3,18 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/sql/runner.h"
 #include "cli/sql/script.h"
 #include "cli/sql/shell.h"
 #include "sql/connection.h"
 
 namespace tarn::cli {
+namespace {
+
+constexpr const char* kRolledBack = "the open transaction's changes were not committed, and are lost";
+
+}  // namespace
 
 int RunSql(const catalog::LakeOptions& lake_options, const SqlOptions& options) {
   if (options.command && options.file) throw Error(Code::kUsage, "give -c or -f, not both");
@@ -29,9 +35,13 @@ int RunSql(const catalog::LakeOptions& lake_options, const SqlOptions& options) 
       RunScript(options.file == "-" ? std::nullopt : options.file, runner);
     }
   } catch (const Error&) {
+    if (connection.HasUncommittedChanges()) log::Warning(kRolledBack);
     if (!runner.reader_gone()) throw;
     return 1;  // No message, as after `| head`; but later statements have not run.
   }
+  if (!connection.HasUncommittedChanges()) return 0;
+  if (!interactive) throw Error(Code::kInvalid, "{}; end the script with COMMIT", kRolledBack);
+  log::Warning(kRolledBack);
   return 0;
 }
 

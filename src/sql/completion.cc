@@ -19,7 +19,16 @@ constexpr std::string_view kNames = R"(
     FROM duckdb_columns()
     WHERE NOT internal OR 'tarn_' || table_name IN (SELECT function_name FROM duckdb_functions()))
   SELECT 'keyword', keyword_category, keyword_name FROM duckdb_keywords()
+  UNION SELECT 'keyword', '', unnest([
+    'branch', 'bucket', 'collection', 'collections', 'engine', 'field', 'formatted', 'iceberg',
+    'identifier', 'mirror', 'named', 'namespace', 'namespaces', 'ordered', 'overwrite', 'partitioned',
+    'purge', 'resync', 'retain', 'retention', 'settings', 'snapshots', 'table_changes', 'tag',
+    'tblproperties', 'unordered', 'unset', 'views'])
   UNION SELECT 'namespace', '', space FROM columns WHERE space <> 'main'
+  UNION SELECT 'namespace', '', schema_name FROM duckdb_schemas() WHERE database_name = 'tarn'
+  UNION SELECT 'table', schema_name, view_name FROM duckdb_views() WHERE database_name = 'tarn'
+  UNION SELECT 'table', '', view_name FROM duckdb_views()
+        WHERE database_name = 'tarn' AND in_search_path(database_name, schema_name)
   UNION SELECT 'table', space, table_name FROM columns
   UNION SELECT 'table', '', table_name FROM columns WHERE visible
   UNION SELECT 'column', '', column_name FROM columns)";

@@ -1,78 +1,256 @@
 #include "sql/connection.h"
 
 #include <algorithm>
+#include <array>
 
+#include "base/backoff.h"
 #include "base/error.h"
-#include "dialect/commands.h"
-#include "dialect/rewrite.h"
+#include "base/log.h"
 #include "dialect/secrets.h"
+#include "engine/names.h"
 #include "mirror/mirror.h"
-#include "sql/lake_tables.h"
+#include "sql/commands.h"
+#include "sql/engine_settings.h"
 #include "sql/system_tables.h"
 
 namespace tarn::sql {
 namespace {
 
-// Leaves every name to DuckDB.
-class DuckDbScope : public dialect::Scope {
-  using Parts = std::vector<std::string>;
-  std::optional<iceberg::TableName> Resolve(const Parts&, bool) override { return {}; }
-  std::optional<std::string> ResolveNamespace(const Parts&) override { return {}; }
-  bool Exists(const iceberg::TableName&) override { return false; }
-  iceberg::MetadataPtr Load(const iceberg::TableName&) override { return nullptr; }
-  bool IsSetting(const std::string&) override { return false; }
-  table::Literal Evaluate(const std::string&, const table::Type&) override { return {}; }
+using namespace std::chrono_literals;
+using State = engine::Session::TransactionState;
+using Step = dialect::Transact::Step;
+
+constexpr int kMaxAttempts = 100;
+
+// Notes whether any of a result has been given out.
+struct WatchedSink final : engine::ResultSink {
+  explicit WatchedSink(engine::ResultSink& sink) : sink(sink) {}
+
+  Encoding encoding() const override { return sink.encoding(); }
+  void Begin(const engine::ResultHeader& header) override {
+    used = true;
+    sink.Begin({.columns = header.columns, .plan = header.plan || verbatim});
+  }
+  void Row(std::span<const engine::Cell> cells) override { sink.Row(cells); }
+  void End() override { sink.End(); }
+
+  engine::ResultSink& sink;
+  bool used = false;
+  bool verbatim = false;
 };
 
-void Execute(const catalog::Lake& lake, const dialect::DropMirror& drop) {
-  if (drop.if_exists && std::ranges::count(mirror::List(lake), drop.name) == 0) return;
-  mirror::Drop(lake, drop.name, drop.force);
+// DuckDB would take a NUL for the end of the statement, and Tarn's own would store bad text.
+void CheckText(const dialect::Statement& statement) {
+  const bool has_nul = statement.text.find('\0') != std::string::npos;
+  if (!has_nul && table::IsUtf8(statement.text)) return;
+  throw Error(Code::kInvalid, "the statement {}; save it as plain UTF-8{}",
+              has_nul ? "holds a NUL byte" : "is not valid UTF-8",
+              dialect::Locate(statement, std::nullopt));
 }
 
-void Execute(const catalog::Lake& lake, const dialect::ResyncTable& resync) {
-  mirror::Resync(lake, resync.mirror, resync.table);
+// A second attempt would find such a stream empty.
+bool ReadsAStream(const dialect::Statement& statement) {
+  return std::ranges::any_of(
+      std::array{"/dev/stdin", "/dev/fd/", "/proc/self/fd/"},
+      [&](const char* path) { return statement.text.find(path) != std::string::npos; });
+}
+
+void Execute(Context& context, const dialect::Query& query) { context.Run(query.sql); }
+
+void Execute(Context& context, const dialect::InsertOverwrite& insert) {
+  context.tables().purpose().overwrite =
+      dml::Overwrite{.dynamic = context.settings().dynamic_overwrite, .values = insert.partition};
+  context.Run(insert.sql);
+}
+
+void Execute(Context& context, const dialect::DropMirror& drop) {
+  if (drop.if_exists && std::ranges::count(mirror::List(context.lake()), drop.name) == 0) return;
+  mirror::Drop(context.lake(), drop.name, drop.force);
+}
+
+void Execute(Context& context, const dialect::ResyncTable& resync) {
+  mirror::Resync(context.lake(), resync.mirror, resync.table);
 }
 
 }  // namespace
 
 engine::EngineOptions EngineOptionsFor(const catalog::Lake& lake) {
-  return {
-      .env = lake.env, .cache_folder = lake.cache_folder(), .system_tables = SystemTables(lake)};
+  return {.env = lake.env,
+          .cache_folder = lake.cache_folder(),
+          .system_tables = SystemTables(lake),
+          .table_functions = TableFunctions()};
 }
+
+class Connection::Impl {
+ public:
+  Impl(const catalog::Lake& lake, engine::Engine& engine)
+      : lake_(lake), spill_folder_(engine.spill_folder()), folders_(lake), session_(engine) {}
+
+  void Run(const dialect::Statement& statement, engine::ResultSink& sink) {
+    CheckText(statement);
+    stop_.Reset();
+    Job job{.statement = statement, .sink = WatchedSink(sink), .stop = stop_.token()};
+    job.may_repeat = session_.transaction_state() == State::kNone;
+    Backoff backoff(lake_.env.random, 10ms, 1s);
+    for (;; ++job.attempt) {
+      try {
+        return Attempt(job);
+      } catch (const Error& error) {
+        if (error.code() != Code::kConflict || !job.may_repeat || job.sink.used ||
+            job.attempt == kMaxAttempts || ReadsAStream(statement)) {
+          throw Error(error.code(), "{}", dialect::MaskQuotedSecrets(error.what(), statement.text));
+        }
+      }
+      lake_.env.clock.Sleep(backoff.Next(), job.stop);
+      if (job.stop.stop_requested()) throw Error(Code::kCancelled, "the statement was cancelled");
+    }
+  }
+
+  bool HasUncommittedChanges() const { return open_ && open_->changed(); }
+
+  void Interrupt() {
+    stop_.Stop();
+    session_.Interrupt();
+  }
+
+  std::optional<double> Progress() const { return session_.Progress(); }
+
+ private:
+  // One statement, through all attempts at it.
+  struct Job {
+    const dialect::Statement& statement;
+    WatchedSink sink;
+    std::stop_token stop;
+    int attempt = 1;
+    bool may_repeat = false;
+  };
+
+  void Attempt(Job& job) {
+    const bool alone = session_.transaction_state() == State::kNone;
+    if (!open_) open_ = std::make_shared<Transaction>(lake_, folders_);
+    const std::shared_ptr<Transaction> transaction = open_;
+    if (alone) open_.reset();
+    Settings settings = settings_;
+    Context context({lake_, session_, *transaction, settings, job.statement, job.sink,
+                     spill_folder_, job.stop});
+    const std::optional<dialect::Parsed> parsed = Parse(job, context);
+    try {
+      if (!parsed) RefuseAfterFailure();
+      Perform(job, context, *parsed, settings);
+      if (alone) context.Commit();
+    } catch (const Error& error) {
+      if (context.staged()) failed_ = true;
+      Tidy(context);
+      if (context.located()) throw;
+      throw Error(error.code(), "{}{}", error.what(), dialect::Locate(job.statement, std::nullopt));
+    }
+    Tidy(context);
+    job.sink.verbatim = context.reply().verbatim;
+    job.may_repeat = false;
+    if (context.reply().rows) session_.Show(context.reply().rows, job.sink);
+  }
+
+  bool failed() const { return failed_ || session_.transaction_state() == State::kFailed; }
+
+  [[noreturn]] static void RefuseAfterFailure() {
+    throw Error(Code::kInvalid, "a statement of this transaction has failed; run ROLLBACK");
+  }
+
+  // Absent if the transaction has failed, and the statement does not end it.
+  std::optional<dialect::Parsed> Parse(const Job& job, Context& context) const {
+    if (!failed()) return dialect::Parse(job.statement, context);
+    try {
+      dialect::Parsed parsed = dialect::Parse(job.statement, context);
+      const auto* transact = std::get_if<dialect::Transact>(&parsed.command);
+      if (transact != nullptr && transact->step != Step::kBegin) return parsed;
+      return std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;  // DuckDB resolves no name now.
+    }
+  }
+
+  void Perform(Job& job, Context& context, const dialect::Parsed& parsed, Settings& settings) {
+    if (job.attempt == 1) std::ranges::for_each(parsed.notices, log::Notice);
+    if (std::holds_alternative<dialect::DropMirror>(parsed.command)) job.may_repeat = false;
+    if (!std::holds_alternative<dialect::Transact>(parsed.command)) {
+      engine_settings_.Restore(context.tables());
+      context.tables().purpose().space =
+          context.ResolveNamespace({}).value_or(std::string(engine::kDefaultNamespace));
+      for (const auto& [name, value] : parsed.settings) {
+        if (const auto other = Set(settings, name, value)) {
+          engine_settings_.Override(*other, context.tables());
+        }
+      }
+    }
+    std::visit([&](const auto& command) { Dispatch(context, command); }, parsed.command);
+    // As by EXPLAIN ANALYZE COMMIT.
+    if (std::holds_alternative<dialect::Query>(parsed.command) && HasUncommittedChanges() &&
+        session_.transaction_state() == State::kNone) {
+      throw Error(Code::kInvalid,
+                  "the transaction ended, and nothing was committed; use a plain COMMIT");
+    }
+  }
+
+  template <typename Command>
+  static void Dispatch(Context& context, const Command& command) {
+    Execute(context, command);
+  }
+
+  void Dispatch(Context& context, const dialect::Setting& setting) {
+    if (const auto other = Set(settings_, setting.name, setting.value)) {
+      engine_settings_.Set(*other, context.tables());
+    }
+  }
+
+  // DuckDB's side holds only temporary tables, and cannot lose a race, so the lake commits first.
+  void Dispatch(Context& context, const dialect::Transact& transact) {
+    if (transact.step == Step::kCommit && session_.transaction_state() != State::kNone) {
+      try {
+        if (failed()) throw Error(Code::kInvalid, "a statement of the transaction had failed");
+        context.Commit();
+      } catch (const Error& error) {
+        dialect::Rewritten rollback;
+        rollback.Add("ROLLBACK", 0);
+        context.Run(rollback);
+        if (error.code() == Code::kUnknownOutcome) throw;
+        throw Error(error.code(), "nothing was committed: {}", error.what());
+      }
+    }
+    context.Run(transact.sql);
+  }
+
+  void Tidy(Context& context) {
+    if (session_.transaction_state() == State::kNone) {
+      open_.reset();
+      failed_ = false;
+    }
+    engine_settings_.Restore(context.tables());
+  }
+
+  const catalog::Lake& lake_;
+  std::filesystem::path spill_folder_;
+  Folders folders_;
+  std::shared_ptr<Transaction> open_;  // Since the first statement after BEGIN.
+  bool failed_ = false;                // It holds part of a statement.
+  engine::Session session_;
+  Settings settings_;
+  EngineSettings engine_settings_{session_};
+  StopSwitch stop_;
+};
 
 Connection::Connection(const catalog::Lake& lake, engine::Engine& engine)
-    : lake_(lake), session_(engine) {}
+    : impl_(std::make_unique<Impl>(lake, engine)) {}
+
+Connection::~Connection() = default;
 
 void Connection::Run(const dialect::Statement& statement, engine::ResultSink& sink) {
-  DuckDbScope scope;
-  const dialect::Parsed parsed = dialect::Parse(statement, scope);
-  const dialect::Command& command = parsed.command;
-  try {
-    if (const auto* drop = std::get_if<dialect::DropMirror>(&command)) return Execute(lake_, *drop);
-    if (const auto* resync = std::get_if<dialect::ResyncTable>(&command)) {
-      return Execute(lake_, *resync);
-    }
-  } catch (const Error& error) {
-    throw Error(error.code(), "{}{}", error.what(), dialect::Locate(statement, std::nullopt));
-  }
-  const auto* query = std::get_if<dialect::Query>(&command);
-  const auto* transact = std::get_if<dialect::Transact>(&command);
-  if ((query == nullptr && transact == nullptr) || !parsed.settings.empty()) {
-    throw Error(Code::kUnsupported, "this statement is not supported");
-  }
-  const dialect::Rewritten& rewritten = query != nullptr ? query->sql : transact->sql;
-  const auto locate = [&](std::optional<size_t> offset) {
-    if (offset) offset = rewritten.OriginalOffset(*offset);
-    return dialect::Locate(statement, offset);
-  };
-  try {
-    if (session_.transaction_state() == engine::Session::TransactionState::kNone) {
-      tables_ = CurrentTables(lake_);
-    }
-    session_.Run(rewritten.text(), *tables_, sink, locate);
-  } catch (const Error& error) {
-    throw Error(error.code(), "{}", dialect::MaskQuotedSecrets(error.what(), rewritten.text()));
-  }
+  impl_->Run(statement, sink);
 }
+
+bool Connection::HasUncommittedChanges() const { return impl_->HasUncommittedChanges(); }
+
+void Connection::Interrupt() { impl_->Interrupt(); }
+
+std::optional<double> Connection::Progress() const { return impl_->Progress(); }
 
 }  // namespace tarn::sql

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "catalog/lake.h"
@@ -11,22 +12,25 @@ namespace tarn::sql {
 // For an engine over `lake`, which any number of connections may share. `lake` must outlive it.
 engine::EngineOptions EngineOptionsFor(const catalog::Lake& lake);
 
-// Runs Tarn's statements and DuckDB's. For one thread at a time, except where noted.
+// Runs Tarn's statements and DuckDB's. For one thread at a time, except where noted. Destroying it
+// rolls back an open transaction.
 class Connection {
  public:
   Connection(const catalog::Lake& lake, engine::Engine& engine);
+  ~Connection();
 
   // Streams the result, if the statement has one. Throws Error, pointing at the user's own text.
   void Run(const dialect::Statement& statement, engine::ResultSink& sink);
+  // Whether a transaction is open, and has changed the lake.
+  bool HasUncommittedChanges() const;
 
   // Safe from any thread. See engine::Session.
-  void Interrupt() { session_.Interrupt(); }
-  std::optional<double> Progress() const { return session_.Progress(); }
+  void Interrupt();
+  std::optional<double> Progress() const;
 
  private:
-  const catalog::Lake& lake_;
-  std::unique_ptr<engine::Tables> tables_;
-  engine::Session session_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace tarn::sql

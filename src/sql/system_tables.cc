@@ -5,16 +5,16 @@
 
 #include "base/error.h"
 #include "mirror/mirror.h"
+#include "sql/iceberg_history.h"
+#include "sql/rows.h"
+#include "sql/stored.h"
+#include "sql/text.h"
 
 namespace tarn::sql {
 namespace {
 
 using table::Literal;
-using Rows = std::vector<std::vector<Literal>>;
-using Columns = std::vector<std::pair<std::string, table::TypeKind>>;
 using AddRows = void (*)(const catalog::Lake& lake, const std::string& name, Rows& rows);
-
-Literal TextOrNull(const std::string& text) { return text.empty() ? Literal() : Literal(text); }
 
 Literal TimeOrNull(Instant time) {
   return time == Instant() ? Literal() : Literal(int64_t{time.time_since_epoch().count()});
@@ -24,32 +24,27 @@ void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   const mirror::Status status = mirror::ReadStatus(lake, name);
   Literal lag;
   if (status.lag) lag = std::chrono::duration<double>(*status.lag).count();
-  rows.push_back({name, status.source, status.state, TextOrNull(status.position), lag,
+  rows.push_back(MakeRow({name, status.source, status.state, TextOrNull(status.position), lag,
                   status.retained_log_bytes, TextOrNull(status.error), status.changes,
-                  status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated)});
+                  status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated)}));
 }
 
 void AddTables(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   for (const mirror::TableStatus& table : mirror::ReadStatus(lake, name).tables) {
-    rows.push_back(
-        {name, table.name, table.state, table.rows, table.progress, TextOrNull(table.error)});
+    rows.push_back(MakeRow({name, table.name, table.state, table.rows, table.progress, TextOrNull(table.error)}));
   }
 }
 
 void AddEvents(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   for (const state::Event& event : mirror::ReadEvents(lake, name)) {
-    rows.push_back({name, TimeOrNull(event.time), TextOrNull(event.object), event.kind,
-                    event.message, event.count});
+    rows.push_back(MakeRow({name, TimeOrNull(event.time), TextOrNull(event.object), event.kind,
+                    event.message, event.count}));
   }
 }
 
 engine::SystemTable OverMirrors(const catalog::Lake& lake, std::string name, const Columns& columns,
                                 AddRows add_rows) {
-  table::Schema schema;
-  for (const auto& [column, kind] : columns) {
-    schema.fields.push_back({.name = column, .type = {.kind = kind}});
-  }
-  const auto read = [&lake, add_rows](const table::Predicate&) {
+  const auto read = [&lake, add_rows](const table::Predicate& /*filter*/) {
     Rows rows;
     for (const std::string& mirror : mirror::List(lake)) {
       try {
@@ -58,13 +53,26 @@ engine::SystemTable OverMirrors(const catalog::Lake& lake, std::string name, con
         if (error.code() != Code::kNotFound) throw;  // Else it has just been dropped.
       }
     }
-    std::vector<table::Row> values(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      for (Literal& literal : rows[i]) values[i].push_back({std::move(literal)});
-    }
-    return values;
+    return rows;
   };
-  return {std::move(name), table::MakeRowsTable(std::move(schema), read)};
+  return {std::move(name), table::MakeRowsTable(MakeSchema(columns), read)};
+}
+
+engine::SystemTable NamedCollections(const catalog::Lake& lake) {
+  const auto read = [&lake](const table::Predicate& /*filter*/) {
+    Rows rows;
+    for (const auto& [key, definition] : lake.state.definitions().Read()) {
+      if (key.kind != kCollectionKind) continue;
+      std::vector<std::string> items;
+      for (const std::string& name : CollectionKeys(definition)) {
+        items.insert(items.end(), {name, kHidden});
+      }
+      rows.push_back({{.literal = key.name}, MakeItems(items)});
+    }
+    return rows;
+  };
+  const Columns columns = {{"name", table::TypeKind::kString}, {"collection", table::TypeKind::kMap}};
+  return {"named_collections", table::MakeRowsTable(MakeSchema(columns), read)};
 }
 
 }  // namespace
@@ -87,7 +95,7 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
   };
   return {OverMirrors(lake, "mirrors", mirrors, AddMirror),
           OverMirrors(lake, "mirror_tables", tables, AddTables),
-          OverMirrors(lake, "mirror_events", events, AddEvents)};
+          OverMirrors(lake, "mirror_events", events, AddEvents), NamedCollections(lake), {"iceberg_history", IcebergHistory(lake)}};
 }
 
 }  // namespace tarn::sql

@@ -7,7 +7,7 @@
 
 namespace tarn::sql {
 
-// `system.mirrors`, `system.mirror_tables` and `system.mirror_events`. `lake` must outlive them.
+// `system.mirrors` and the others that docs/sql.md lists. `lake` must outlive them.
 std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake);
 
 }  // namespace tarn::sql

@@ -1,0 +1,24 @@
+#include "mirror/owner.h"
+
+#include "mirror/journal.h"
+#include "mirror/records.h"
+
+namespace tarn::mirror {
+
+std::vector<std::string> FindClaimants(const catalog::Lake& lake, const iceberg::TableName& table) {
+  std::vector<std::string> names;
+  for (const state::Job& job : lake.state.ListJobs(JobKeyOf("").kind)) {
+    const std::string prefix =
+        Options::Parse(Decode<Definition>(job.definition).options).namespace_prefix;
+    for (const auto& [key, value] : lake.state.Read(job.key, kTablePrefix)) {
+      const auto record = Decode<TableRecord>(value);
+      if (record.phase != Phase::kDropped && prefix + record.schema_name == table.space &&
+          record.table_name == table.name) {
+        names.push_back(job.key.name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace tarn::mirror

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "storage/credentials.h"
+
+namespace tarn::sql {
+
+using Values = std::map<std::string, std::string>;
+
+// Where a table with no catalog lies, as `iceberg(…)` or `ENGINE = Iceberg(…)` gives it.
+struct Address {
+  std::string collection;  // Or empty.
+  Values values;           // By the keys of a named collection, whose own they override.
+};
+
+bool IsIcebergFunction(const std::string& name);  // In lower case. Engines have the same names.
+std::vector<std::string> AddressKeys();
+bool IsSecretKey(const std::string& key);
+bool HoldsKeys(const std::vector<std::string>& arguments);  // Of those with no name.
+
+// Reads ClickHouse's forms of arguments. `collections` are the names of those that exist. Errors
+// quote no argument that could be a key.
+Address ParseAddress(const std::string& function, std::vector<std::string> arguments, Values named,
+                     const std::vector<std::string>& collections);
+
+bool AllowsParquet(const Address& address);  // As the format of a new table.
+
+struct Target {
+  std::string location;
+  storage::S3Access access;
+};
+
+// What `values` mean on top of those of their collection.
+Target Combine(const Values& collection, const Values& values);
+
+}  // namespace tarn::sql

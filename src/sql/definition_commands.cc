@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dialect/tokenizer.h"
+#include "sql/commands.h"
+#include "sql/new_name.h"
+
+namespace tarn::sql {
+namespace {
+
+// Binding the query would miss the parts of it that DuckDB never binds.
+void CheckHoldsNoKeys(const std::string& text) {
+  struct Call {
+    bool iceberg = false;
+    std::vector<std::string> arguments;  // The first word of each that has no name.
+  };
+  const std::vector<dialect::Token> tokens = dialect::Tokenize(text);
+  std::vector<Call> open;
+  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
+    const dialect::Token& before = tokens[i - 1];
+    if (!open.empty() && open.back().iceberg && (before.Is("(") || before.Is(","))) {
+      const std::string word = dialect::Unquote(tokens[i]);
+      const bool named = tokens[i + 1].Is("=") || tokens[i + 1].Is(":");
+      if (!named) open.back().arguments.push_back(word);
+      if (named ? IsSecretKey(word) : HoldsKeys(open.back().arguments)) {
+        throw Error(Code::kInvalid,
+                    "a view's text is stored and shown, so it cannot hold keys; put them in CREATE "
+                    "NAMED COLLECTION, and name that");
+      }
+    }
+    if (tokens[i].Is("("))
+      open.push_back({before.name() && IsIcebergFunction(dialect::Unquote(before))});
+    if (tokens[i].Is(")") && !open.empty()) open.pop_back();
+  }
+}
+
+void CheckColumnNames(const dialect::CreateView& create, size_t query_columns) {
+  const std::string label = iceberg::ToString(create.name);
+  if (create.columns.size() > query_columns) {
+    throw Error(Code::kInvalid,
+                "the view {} names {} columns, but its query has {}; make them agree", label,
+                create.columns.size(), query_columns);
+  }
+  std::set<std::string> seen;
+  for (const std::string& column : create.columns) {
+    if (seen.insert(ToLower(column)).second) continue;
+    throw Error(Code::kInvalid, "the view {} names the column {} twice; rename one", label, column);
+  }
+}
+
+state::DefinitionKey KeyOf(const std::string& collection) {
+  return {kCollectionKind, "", collection};
+}
+
+[[noreturn]] void RefuseAbsentCollection(const std::string& name) {
+  throw Error(Code::kNotFound, "there is no named collection {}; SHOW NAMED COLLECTIONS lists them",
+              name);
+}
+
+}  // namespace
+
+void Execute(Context& context, const dialect::CreateView& create) {
+  context.CheckAlone("CREATE VIEW");
+  context.CheckNamespace(create.name.space);
+  const std::optional<Object> existing = context.transaction().Find(create.name);
+  if (existing && create.if_not_exists) return;
+  if (existing && (!create.replace || existing->kind != Object::Kind::kView))
+    RefuseTaken(*existing);
+  const Object view = existing.value_or(Object{Object::Kind::kView, create.name});
+  CheckHoldsNoKeys(create.text);
+  context.tables().purpose().new_view = view.name;
+  CheckColumnNames(create, context.Describe(create.query).size());
+  StoreDefinition(context.lake(), view, EncodeView({create.text, create.columns, create.comment}),
+                  create.replace);
+}
+
+void Execute(Context& context, const dialect::CreateCollection& create) {
+  context.CheckAlone("CREATE NAMED COLLECTION");
+  const state::Definition sealed = EncodeCollection(context.lake().vault, create.values);
+  context.lake().state.definitions().Edit([&](state::DefinitionMap& all) {
+    if (all.try_emplace(KeyOf(create.name), sealed).second || create.if_not_exists) return;
+    throw Error(Code::kExists,
+                "the named collection {0} exists already; use ALTER NAMED COLLECTION {0}",
+                create.name);
+  });
+}
+
+// The vault is slow, so it works outside the lake's lock.
+void Execute(Context& context, const dialect::AlterCollection& alter) {
+  context.CheckAlone("ALTER NAMED COLLECTION");
+  const state::DefinitionMap& seen = context.transaction().definitions();
+  const auto before = seen.find(KeyOf(alter.name));
+  if (before == seen.end() && alter.if_exists) return;
+  if (before == seen.end()) RefuseAbsentCollection(alter.name);
+  // With every value given anew, the vault's old key is not needed.
+  Values values;
+  for (const std::string& key : CollectionKeys(before->second)) values[key];
+  const auto kept = [&](const Values::value_type& entry) {
+    return !alter.set.contains(entry.first) && std::ranges::count(alter.remove, entry.first) == 0;
+  };
+  if (std::ranges::any_of(values, kept)) values = Unseal(context.lake().vault, before->second);
+  for (const std::string& key : alter.remove) {
+    if (values.erase(key) > 0) continue;
+    throw Error(Code::kNotFound, "the named collection {} has no key {}", alter.name, key);
+  }
+  for (const auto& [key, value] : alter.set) values[key] = value;
+  const state::Definition after = EncodeCollection(context.lake().vault, values);
+  context.lake().state.definitions().Edit([&](state::DefinitionMap& all) {
+    state::Definition& stored = all[before->first];
+    if (stored != before->second) {
+      throw Error(Code::kConflict, "another writer changed the named collection {}; try again",
+                  alter.name);
+    }
+    stored = after;
+  });
+}
+
+void Execute(Context& context, const dialect::DropCollection& drop) {
+  context.CheckAlone("DROP NAMED COLLECTION");
+  context.lake().state.definitions().Edit([&](state::DefinitionMap& all) {
+    if (all.erase(KeyOf(drop.name)) == 0 && !drop.if_exists) RefuseAbsentCollection(drop.name);
+    for (const auto& [key, definition] : all) {
+      if (key.kind != kLinkKind || DecodeLink(definition).address.collection != drop.name) continue;
+      throw Error(Code::kInvalid,
+                  "the linked table {}.{} uses the named collection {}; drop that table first, or "
+                  "ALTER the collection",
+                  key.space, key.name, drop.name);
+    }
+  });
+}
+
+}  // namespace tarn::sql

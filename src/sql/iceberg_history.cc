@@ -1,0 +1,90 @@
+#include "sql/iceberg_history.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "sql/rows.h"
+#include "sql/transaction.h"
+
+namespace tarn::sql {
+namespace {
+
+using table::Predicate;
+
+constexpr table::FieldId kDatabaseColumn{1};
+constexpr table::FieldId kTableColumn{2};
+
+bool MayMatch(const Predicate& filter, const TableName& name) {
+  const auto matches = [&](const Predicate& child) { return MayMatch(child, name); };
+  if (filter.op == Predicate::Op::kAnd) return std::ranges::all_of(filter.children, matches);
+  if (filter.op == Predicate::Op::kOr) return std::ranges::any_of(filter.children, matches);
+  if (filter.op != Predicate::Op::kEq && filter.op != Predicate::Op::kIn) return true;
+  if (filter.field != kDatabaseColumn && filter.field != kTableColumn) return true;
+  const table::Literal value = filter.field == kTableColumn ? name.name : name.space;
+  return std::ranges::count(filter.values, value) > 0;
+}
+
+std::string ToUpper(std::string text) {
+  for (char& c : text) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return text;
+}
+
+void AddSnapshots(const TableName& name, const iceberg::Metadata& metadata, Rows& rows) {
+  std::map<iceberg::SnapshotId, int64_t> made_current_ms;
+  for (const iceberg::SnapshotLogEntry& entry : metadata.snapshot_log) {
+    made_current_ms.try_emplace(entry.snapshot_id, entry.timestamp_ms);
+  }
+  const std::vector<const iceberg::Snapshot*> line = metadata.Ancestors(metadata.current_snapshot());
+  const std::set ancestors(line.begin(), line.end());
+  for (const auto& snapshot : metadata.snapshots) {
+    table::Literal made_current;
+    if (const auto found = made_current_ms.find(snapshot->id); found != made_current_ms.end()) {
+      made_current = int64_t{FromMillis(found->second).time_since_epoch().count()};
+    }
+    std::vector<std::string> summary;
+    for (const auto& [key, value] : snapshot->summary) summary.insert(summary.end(), {key, value});
+    rows.push_back(MakeRow({name.space, name.name, made_current, IdOrNull(snapshot->id),
+                            IdOrNull(snapshot->parent_id.value_or(iceberg::SnapshotId{0})),
+                            ancestors.contains(snapshot.get()),
+                            TextOrNull(ToUpper(snapshot->operation))}));
+    rows.back().push_back(MakeItems(summary));
+  }
+}
+
+Rows Read(const catalog::Lake& lake, const Predicate& filter) {
+  Folders folders(lake);
+  Transaction transaction(lake, folders);
+  Rows rows;
+  for (const std::string& space : transaction.Namespaces()) {
+    for (const Object& object : transaction.List(space)) {
+      if (object.kind == Object::Kind::kView || !MayMatch(filter, object.name)) continue;
+      try {
+        AddSnapshots(object.name, *transaction.Open(object, {}).metadata, rows);
+      } catch (const Error& error) {
+        if (error.code() == Code::kCancelled || error.code() == Code::kConflict) throw;
+        log::Warning(Format("{} is not listed: {}", iceberg::ToString(object.name), error.what()));
+      }
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::shared_ptr<const table::ComputedTable> IcebergHistory(const catalog::Lake& lake) {
+  using enum table::TypeKind;
+  const Columns columns = {
+      {"database", kString},  {"table", kString},   {"made_current_at", kTimestampTz},
+      {"snapshot_id", kLong}, {"parent_id", kLong}, {"is_current_ancestor", kBoolean},
+      {"operation", kString}, {"summary", kMap},
+  };
+  return table::MakeRowsTable(MakeSchema(columns),
+                              [&lake](const Predicate& filter) { return Read(lake, filter); });
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,65 @@
+#include "sql/lake_scope.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dialect/commands.h"
+#include "engine/names.h"
+
+namespace tarn::sql {
+namespace {
+
+bool IsLake(const std::string& catalog) { return ToLower(catalog) == engine::kCatalogName; }
+
+}  // namespace
+
+LakeScope::LakeScope(Transaction& transaction, const Settings& settings, std::string space)
+    : transaction_(transaction), settings_(settings), space_(std::move(space)) {}
+
+std::optional<TableName> LakeScope::Resolve(const std::vector<std::string>& parts,
+                                            bool /*for_new*/) {
+  if (parts.empty()) return std::nullopt;
+  const std::optional<std::string> space = LakeScope::ResolveNamespace({parts.begin(), parts.end() - 1});
+  if (!space) return std::nullopt;
+  return Exact({*space, parts.back()});
+}
+
+std::optional<std::string> LakeScope::ResolveNamespace(const std::vector<std::string>& parts) {
+  if (parts.empty() || (parts.size() == 1 && IsLake(parts.front()))) return space_;
+  if (parts.size() > 2 || (parts.size() == 2 && !IsLake(parts.front()))) return std::nullopt;
+  if (const std::string lower = ToLower(parts.front()); lower == "system" || lower == "temp") {
+    return std::nullopt;
+  }
+  return transaction_.FindNamespace(parts.back()).value_or(parts.back());
+}
+
+iceberg::MetadataPtr LakeScope::Load(const TableName& table) {
+  const std::optional<Object> object = transaction_.Find(table);
+  if (!object || object->kind == Object::Kind::kView) return nullptr;
+  return transaction_.Open(*object, settings_).metadata;
+}
+
+table::Literal LakeScope::Evaluate(const std::string& /*expression*/, const table::Type& /*type*/) {
+  throw Error(Code::kInternal, "a view's text cannot ask for a value while it is being read");
+}
+
+Object LakeScope::Require(const std::string& text) {
+  const std::optional<TableName> name = Resolve(dialect::ParseName(text), true);
+  if (!name) throw Error(Code::kInvalid, "{} is no table of the lake; give namespace.table", text);
+  const std::optional<Object> object = transaction_.Find(*name);
+  if (!object) RefuseAbsent("table", *name);
+  return *object;
+}
+
+TableName LakeScope::Exact(const TableName& name) {
+  const std::optional<Object> object = transaction_.Find(name);
+  return object ? object->name : name;
+}
+
+void RefuseAbsent(const char* noun, const TableName& name) {
+  throw Error(Code::kNotFound, "there is no {} {}; SHOW ALL TABLES lists what there is", noun,
+              iceberg::ToString(name));
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,93 @@
+#include "sql/procedures.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "sql/commands.h"
+#include "sql/text.h"
+
+namespace tarn::sql {
+namespace {
+
+constexpr Parameter kDryRun{"dry_run", table::TypeKind::kBoolean, false};
+
+template <typename Named>
+std::string ListNames(const std::vector<Named>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Named& item : items) names.emplace_back(item.name);
+  return Join(names, ", ");
+}
+
+Procedure FindProcedure(const std::string& name) {
+  const std::vector<Procedure> all = HistoryProcedures();
+  if (const auto found = std::ranges::find(all, name, &Procedure::name); found != all.end()) {
+    return *found;
+  }
+  constexpr auto kMaintenance = std::to_array<std::string_view>(
+      {"expire_snapshots", "remove_orphan_files", "rewrite_manifests", "rewrite_data_files",
+       "rewrite_position_delete_files", "maintain"});
+  if (std::ranges::count(kMaintenance, name) > 0) {
+    throw Error(Code::kUnsupported,
+                "the procedure {} is not supported; Spark can maintain the lake's tables", name);
+  }
+  throw Error(Code::kNotFound, "there is no procedure {}; there are {}", name, ListNames(all));
+}
+
+// The parameter that each argument is for.
+std::vector<Parameter> Match(const dialect::Call& call, const std::vector<Parameter>& parameters) {
+  const auto refuse = [&](const std::string& problem) {
+    throw Error(Code::kInvalid, "{} {}; it takes {}", call.procedure, problem,
+                ListNames(parameters));
+  };
+  std::vector<Parameter> matched;
+  bool by_name = false;
+  for (const dialect::Call::Argument& argument : call.arguments) {
+    if (argument.name.empty()) {
+      if (by_name) refuse("is given an argument with no name after one with a name");
+      if (matched.size() == parameters.size()) refuse("is given too many arguments");
+      matched.push_back(parameters[matched.size()]);
+      continue;
+    }
+    by_name = true;
+    const auto found = std::ranges::find(parameters, argument.name, &Parameter::name);
+    if (found == parameters.end()) refuse("has no argument " + argument.name);
+    if (std::ranges::count(matched, found->name, &Parameter::name) > 0) {
+      refuse("is given " + argument.name + " twice");
+    }
+    matched.push_back(*found);
+  }
+  return matched;
+}
+
+Arguments Bind(Context& context, const dialect::Call& call, std::vector<Parameter> parameters) {
+  parameters.push_back(kDryRun);
+  Arguments arguments;
+  for (size_t i = 0; const Parameter& parameter : Match(call, parameters)) {
+    try {
+      const table::Literal value =
+          context.Evaluate(call.arguments[i++].expression, {.kind = parameter.kind});
+      if (!table::IsNull(value)) arguments.values.emplace(parameter.name, value);
+    } catch (const Error& error) {
+      throw Error(error.code(), "the argument {} of {} is wrong: {}", parameter.name,
+                  call.procedure, error.what());
+    }
+  }
+  for (const Parameter& parameter : parameters) {
+    if (!parameter.required || arguments.values.contains(parameter.name)) continue;
+    throw Error(Code::kInvalid, "{} needs the argument {}; it takes {}", call.procedure,
+                parameter.name, ListNames(parameters));
+  }
+  arguments.dry_run = arguments.Find<bool>(kDryRun.name).value_or(false);
+  return arguments;
+}
+
+}  // namespace
+
+void Execute(Context& context, const dialect::Call& call) {
+  const Procedure procedure = FindProcedure(call.procedure);
+  context.Answer(procedure.result, procedure.run(context, Bind(context, call, procedure.parameters)));
+}
+
+}  // namespace tarn::sql

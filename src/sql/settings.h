@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace tarn::sql {
+
+// Tarn's own settings. docs/sql.md describes them.
+struct Settings {
+  std::optional<int64_t> snapshot_id;
+  std::optional<int64_t> timestamp_ms;
+  std::string metadata_file;  // Below the folder of a table that is in no catalog.
+  bool cache_metadata = true;
+  bool dynamic_overwrite = false;
+  std::optional<int64_t> format_version;  // Of new tables that name none.
+};
+
+struct EngineSetting {
+  std::string name;
+  std::optional<std::string> value;  // Absent: the default.
+};
+
+// Names are in lower case. True also for those of Spark and ClickHouse that Tarn knows of.
+bool IsOwnSetting(const std::string& name);
+
+// With no value, restores the default. Returns what to ask of DuckDB, if the setting is DuckDB's
+// under this name or another.
+std::optional<EngineSetting> Set(Settings& settings, const std::string& name,
+                                 const std::optional<std::string>& value);
+
+}  // namespace tarn::sql

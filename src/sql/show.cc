@@ -1,0 +1,101 @@
+#include "base/error.h"
+#include "sql/commands.h"
+#include "sql/table_text.h"
+
+namespace tarn::sql {
+namespace {
+
+using enum table::TypeKind;
+using What = dialect::Show::What;
+
+Object Require(Context& context, const TableName& name) {
+  const std::optional<Object> object = context.transaction().Find(name);
+  if (!object) RefuseAbsent("table or view", name);
+  return *object;
+}
+
+const state::Definition& DefinitionOf(Context& context, const Object& object) {
+  return context.transaction().definitions().at(object.key());
+}
+
+void ShowCreate(Context& context, const Object& object) {
+  std::string text;
+  if (object.kind == Object::Kind::kTable) {
+    text = CreateStatement(object.name, *context.Open(object).metadata);
+  } else if (object.kind == Object::Kind::kView) {
+    text = CreateStatement(object.name, DecodeView(DefinitionOf(context, object)));
+  } else {
+    text = CreateStatement(object.name, DecodeLink(DefinitionOf(context, object)));
+  }
+  context.Answer({{"createtab_stmt", kString}}, {MakeRow({text})}, true);
+}
+
+void ShowFormatted(Context& context, const Object& object) {
+  if (object.kind == Object::Kind::kView) {
+    throw Error(Code::kInvalid, "{} is a view; use DESCRIBE, or SHOW CREATE VIEW",
+                iceberg::ToString(object.name));
+  }
+  context.Answer({{"col_name", kString}, {"data_type", kString}, {"comment", kString}},
+                 DescribeFormatted(object.name, *context.Open(object).metadata,
+                                   object.kind == Object::Kind::kTable ? "MANAGED" : "EXTERNAL"));
+}
+
+void ShowProperties(Context& context, const Object& object, const std::optional<std::string>& wanted) {
+  const iceberg::MetadataPtr table = context.Open(object).metadata;
+  iceberg::Properties properties = ShownProperties(*table);
+  if (wanted == "comment" && table->Property("comment")) {
+    properties["comment"] = table->properties.at("comment");
+  }
+  Rows rows;
+  for (const auto& [key, value] : properties) {
+    if (!wanted || key == *wanted) rows.push_back(MakeRow({key, value}));
+  }
+  if (wanted && rows.empty()) rows.push_back(MakeRow({*wanted, table::Literal()}));
+  context.Answer({{"key", kString}, {"value", kString}}, std::move(rows));
+}
+
+void ShowNamespaces(Context& context) {
+  Rows rows;
+  for (const std::string& space : context.transaction().Namespaces()) rows.push_back(MakeRow({space}));
+  context.Answer({{"namespace", kString}}, std::move(rows));
+}
+
+void ShowViews(Context& context, const std::string& space) {
+  context.CheckNamespace(space);
+  Rows rows;
+  for (const std::string& name : context.tables().ListViews(space)) {
+    rows.push_back(MakeRow({space, name, false}));
+  }
+  context.Answer({{"namespace", kString}, {"viewName", kString}, {"isTemporary", kBoolean}},
+                 std::move(rows));
+}
+
+void ShowCollections(Context& context) {
+  Rows rows;
+  for (const auto& [key, definition] : context.transaction().definitions()) {
+    if (key.kind != kCollectionKind) continue;
+    rows.push_back({{.literal = key.name}, MakeItems(CollectionKeys(definition))});
+  }
+  context.Answer({{"name", kString}, {"keys", kList}}, std::move(rows));
+}
+
+}  // namespace
+
+void Execute(Context& context, const dialect::Show& show) {
+  switch (show.what) {
+    case What::kFormatted:
+      return ShowFormatted(context, Require(context, show.name));
+    case What::kCreate:
+      return ShowCreate(context, Require(context, show.name));
+    case What::kProperties:
+      return ShowProperties(context, Require(context, show.name), show.key);
+    case What::kNamespaces:
+      return ShowNamespaces(context);
+    case What::kViews:
+      return ShowViews(context, show.name.space);
+    case What::kCollections:
+      return ShowCollections(context);
+  }
+}
+
+}  // namespace tarn::sql

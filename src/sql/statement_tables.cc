@@ -1,0 +1,260 @@
+#include "sql/statement_tables.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dialect/commands.h"
+#include "iceberg/changelog.h"
+#include "iceberg/metadata_tables.h"
+#include "sql/lake_scope.h"
+#include "sql/mirror_guard.h"
+
+namespace tarn::sql {
+namespace {
+
+using engine::AsOf;
+using engine::Relation;
+
+constexpr const char* kChangesFunction = "table_changes";
+constexpr std::string_view kChangesSuffix = "changes";
+
+bool IsGiven(const AsOf& as_of) { return !std::holds_alternative<std::monostate>(as_of); }
+
+bool IsSuffix(const std::string& suffix) {
+  const std::string lower = ToLower(suffix);
+  return lower == kChangesSuffix || std::ranges::count(iceberg::MetadataTableNames(), lower) > 0 ||
+         ParseSelector(suffix);
+}
+
+// A table that lacks the snapshot which the settings ask for. It can still be listed or be inserted
+// into, but not read.
+class Unreadable final : public table::Table {
+ public:
+  Unreadable(std::shared_ptr<const table::Table> current, Error why)
+      : current_(std::move(current)), why_(std::move(why)) {}
+
+  const table::Schema& schema() const override { return current_->schema(); }
+  std::string Identity() const override { return "unreadable " + current_->Identity(); }
+  std::optional<int64_t> EstimateRows() const override { return std::nullopt; }
+  bool HasLineage() const override { return current_->HasLineage(); }
+  std::vector<table::ScanTask> PlanScan(const table::Predicate& /*filter*/) const override {
+    throw Error(why_);
+  }
+
+ private:
+  std::shared_ptr<const table::Table> current_;
+  Error why_;
+};
+
+std::vector<std::string> NamesOf(const std::vector<Object>& objects, bool views) {
+  std::vector<std::string> names;
+  for (const Object& object : objects) {
+    if ((object.kind == Object::Kind::kView) == views) names.push_back(object.name.name);
+  }
+  return names;
+}
+
+const std::string& Required(const engine::FunctionCall& call,
+                            const std::optional<std::string>& argument) {
+  if (!argument) throw Error(Code::kInvalid, "an argument of {}() is NULL; give text", call.name);
+  return *argument;
+}
+
+}  // namespace
+
+std::vector<engine::TableFunction> TableFunctions() {
+  return {{"iceberg", AddressKeys()},
+          {"icebergs3", AddressKeys()},
+          {"iceberglocal", AddressKeys()},
+          {kChangesFunction, {}}};
+}
+
+StatementTables::StatementTables(const catalog::Lake& lake, Transaction& transaction,
+                                 const Settings& settings, std::filesystem::path spill_folder,
+                                 std::stop_token stop)
+    : lake_(lake),
+      transaction_(transaction),
+      settings_(settings),
+      spill_folder_(std::move(spill_folder)),
+      stop_(std::move(stop)) {}
+
+std::vector<std::string> StatementTables::ListTables(const std::string& space) {
+  return NamesOf(transaction_.List(space), false);
+}
+
+std::vector<std::string> StatementTables::ListViews(const std::string& space) {
+  return NamesOf(transaction_.List(space), true);
+}
+
+std::optional<Relation> StatementTables::Find(const std::string& space, const std::string& name,
+                                              const AsOf& as_of) {
+  const std::optional<Named> named = Split(space, name);
+  if (!named) return std::nullopt;
+  const auto& [object, suffix] = *named;
+  if (object.kind == Object::Kind::kView && suffix.empty() && !IsGiven(as_of)) {
+    return OpenView(object);
+  }
+  const TableVersion version = transaction_.Open(object, settings_);
+  if (suffix.empty()) {
+    if (!IsGiven(as_of)) return OpenBySettings(version);
+    return engine::StoredTable{ReadAt(version, as_of), version.store};
+  }
+  if (ParseSelector(suffix)) {
+    if (IsGiven(as_of)) {
+      throw Error(Code::kInvalid, "{}.{} names a version already; remove AS OF", version.label,
+                  suffix);
+    }
+    return engine::StoredTable{ReadAt(version, Select(version, suffix)), version.store};
+  }
+  const auto table = ReadAt(version, IsGiven(as_of) ? as_of : AsOfBySettings());
+  if (ToLower(suffix) == kChangesSuffix) return iceberg::OpenChangelog(table, std::nullopt);
+  return iceberg::OpenMetadataTable(table, ToLower(suffix));
+}
+
+Relation StatementTables::Call(const engine::FunctionCall& call) {
+  return ToLower(call.name) == kChangesFunction ? OpenChanges(call) : OpenFolder(call);
+}
+
+std::shared_ptr<table::RowChange> StatementTables::Change(const std::string& space,
+                                                          const std::string& name,
+                                                          table::Operation operation) {
+  const std::optional<Named> named = Split(space, name);
+  if (!named) RefuseAbsent("table", {space, name});
+  const auto& [object, suffix] = *named;
+  const TableVersion version = transaction_.Open(object, settings_);
+  dml::ChangeOptions options{.operation = operation};
+  if (operation == table::Operation::kInsert) options.overwrite = purpose_.overwrite;
+  if (ToLower(suffix).starts_with("branch_")) {
+    options.branch = std::get<std::string>(Select(version, suffix));
+  } else if (!suffix.empty()) {
+    throw Error(Code::kInvalid, "{}.{} can only be read; change the table itself, or a branch",
+                version.label, suffix);
+  }
+  if (object.kind == Object::Kind::kTable) {
+    CheckNotMirrored(lake_, object.name, version.metadata.get());
+  }
+  if (suffix.empty()) CheckSettingsAllowChange(version, operation);
+  return Start(object, std::move(options));
+}
+
+std::shared_ptr<table::RowChange> StatementTables::Create(
+    const std::string& space, const std::string& name, const std::vector<table::Field>& columns) {
+  if (!purpose_.create) {
+    throw Error(Code::kUnsupported,
+                "cannot create {}.{} from inside another statement; run CREATE TABLE by itself",
+                space, name);
+  }
+  return Start(purpose_.create(columns), {});
+}
+
+// Both a table's name and a branch's may hold a `$`.
+std::optional<StatementTables::Named> StatementTables::Split(const std::string& space,
+                                                             const std::string& name) {
+  if (const auto whole = transaction_.Find({space, name})) return Named{*whole, ""};
+  constexpr int kMaxSigns = 16;
+  size_t sign = name.rfind('$');
+  for (int tried = 0; sign != std::string::npos && sign > 0 && tried < kMaxSigns; ++tried) {
+    if (const std::string suffix = name.substr(sign + 1); IsSuffix(suffix)) {
+      const auto object = transaction_.Find({space, name.substr(0, sign)});
+      if (object) return Named{*object, suffix};
+    }
+    sign = name.rfind('$', sign - 1);
+  }
+  return std::nullopt;
+}
+
+AsOf StatementTables::AsOfBySettings() const {
+  if (settings_.snapshot_id && settings_.timestamp_ms) {
+    throw Error(Code::kInvalid,
+                "both iceberg_snapshot_id and iceberg_timestamp_ms are set; keep only one");
+  }
+  if (settings_.snapshot_id) return *settings_.snapshot_id;
+  if (settings_.timestamp_ms) return FromMillis(*settings_.timestamp_ms);
+  return {};
+}
+
+Relation StatementTables::OpenView(const Object& view) {
+  if (view.name == purpose_.new_view) {
+    throw Error(Code::kInvalid, "the view {} would read itself; give the new one another name",
+                iceberg::ToString(view.name));
+  }
+  try {
+    StoredView stored = DecodeView(transaction_.definitions().at(view.key()));
+    LakeScope scope(transaction_, settings_, view.name.space);
+    return engine::View{.query = dialect::RewriteQuery(stored.text, scope).text(),
+                        .columns = std::move(stored.columns),
+                        .comment = std::move(stored.comment)};
+  } catch (const Error& error) {
+    throw Error(error.code(), "cannot read the view {}: {}", iceberg::ToString(view.name),
+                error.what());
+  }
+}
+
+Relation StatementTables::OpenBySettings(const TableVersion& version) const {
+  const AsOf as_of = AsOfBySettings();
+  try {
+    return engine::StoredTable{ReadAt(version, as_of), version.store};
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    return engine::StoredTable{std::make_shared<Unreadable>(ReadAt(version, {}), error),
+                               version.store};
+  }
+}
+
+Relation StatementTables::OpenChanges(const engine::FunctionCall& call) {
+  const auto& arguments = call.arguments;
+  if (arguments.size() < 2 || arguments.size() > 3) {
+    throw Error(Code::kInvalid,
+                "write table_changes('namespace.table', from [, to]), where each "
+                "is a snapshot's id, a tag, a branch or NULL");
+  }
+  const std::string& name = Required(call, arguments[0]);
+  if (purpose_.new_view && dialect::ParseName(name).size() == 1) {
+    throw Error(Code::kInvalid, "in a view, table_changes() needs the namespace of {} too", name);
+  }
+  LakeScope scope(transaction_, settings_, purpose_.space);
+  const TableVersion version = transaction_.Open(scope.Require(name), settings_);
+  std::optional<iceberg::SnapshotId> from;
+  if (arguments[1]) {
+    const auto start = ReadAt(version, *arguments[1]);
+    if (start->snapshot() != nullptr) from = start->snapshot()->id;
+  }
+  const std::optional<std::string> to = arguments.size() == 3 ? arguments[2] : std::nullopt;
+  return iceberg::OpenChangelog(ReadAt(version, to ? AsOf(*to) : AsOfBySettings()), from);
+}
+
+Relation StatementTables::OpenFolder(const engine::FunctionCall& call) {
+  std::vector<std::string> arguments;
+  for (const auto& argument : call.arguments) arguments.push_back(Required(call, argument));
+  Values named;
+  for (const auto& [key, value] : call.named) named[ToLower(key)] = Required(call, value);
+  const Address address = ParseAddress(ToLower(call.name), std::move(arguments), std::move(named),
+                                       CollectionNames(transaction_.definitions()));
+  const TableVersion version = transaction_.OpenFolder(address, settings_);
+  return engine::StoredTable{ReadAt(version, AsOfBySettings()), version.store};
+}
+
+// Rows may be added to the present from the past, so long as the columns are the same.
+void StatementTables::CheckSettingsAllowChange(const TableVersion& version,
+                                               table::Operation operation) const {
+  if (!IsGiven(AsOfBySettings())) return;
+  const auto seen = std::get<engine::StoredTable>(OpenBySettings(version)).table;
+  if (operation != table::Operation::kInsert || seen->schema() != version.metadata->schema()) {
+    throw Error(Code::kInvalid,
+                "cannot change {} while iceberg_snapshot_id or iceberg_timestamp_ms is set; use "
+                "VERSION AS OF or TIMESTAMP AS OF on the tables to read",
+                version.label);
+  }
+}
+
+std::shared_ptr<table::RowChange> StatementTables::Start(const Object& object,
+                                                         dml::ChangeOptions options) {
+  options.table = object.name;
+  options.spill_folder = spill_folder_;
+  options.stop = stop_;
+  return dml::StartChange(transaction_.Writing(object, settings_), std::move(options));
+}
+
+}  // namespace tarn::sql

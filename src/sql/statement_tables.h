@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "dml/row_change.h"
+#include "engine/engine.h"
+#include "sql/settings.h"
+#include "sql/transaction.h"
+
+namespace tarn::sql {
+
+std::vector<engine::TableFunction> TableFunctions();  // Those that StatementTables answers.
+
+// What DuckDB sees of a transaction while it runs one statement.
+class StatementTables final : public engine::Tables {
+ public:
+  // What the statement does beyond the SQL that DuckDB gets. Set it before DuckDB runs.
+  struct Purpose {
+    std::string space;  // The session's current namespace.
+    std::optional<dml::Overwrite> overwrite;
+    // Stages the table of a CREATE TABLE … AS, given its query's columns.
+    std::function<Object(const std::vector<table::Field>&)> create;
+    std::optional<TableName> new_view;  // The query is being checked, to be stored under this name.
+  };
+
+  StatementTables(const catalog::Lake& lake, Transaction& transaction, const Settings& settings,
+                  std::filesystem::path spill_folder, std::stop_token stop);
+
+  Purpose& purpose() { return purpose_; }
+
+  std::vector<std::string> ListNamespaces() override { return transaction_.Namespaces(); }
+  std::vector<std::string> ListTables(const std::string& space) override;
+  std::vector<std::string> ListViews(const std::string& space) override;
+  std::optional<engine::Relation> Find(const std::string& space, const std::string& name,
+                                       const engine::AsOf& as_of) override;
+  engine::Relation Call(const engine::FunctionCall& call) override;
+  std::shared_ptr<table::RowChange> Change(const std::string& space, const std::string& name,
+                                           table::Operation operation) override;
+  std::shared_ptr<table::RowChange> Create(const std::string& space, const std::string& name,
+                                           const std::vector<table::Field>& columns) override;
+
+ private:
+  // A name such as `logs$snapshots`, in its parts.
+  struct Named {
+    Object object;
+    std::string suffix;
+  };
+
+  std::optional<Named> Split(const std::string& space, const std::string& name);
+  engine::AsOf AsOfBySettings() const;
+  engine::Relation OpenView(const Object& view);
+  engine::Relation OpenBySettings(const TableVersion& version) const;
+  engine::Relation OpenChanges(const engine::FunctionCall& call);
+  engine::Relation OpenFolder(const engine::FunctionCall& call);
+  void CheckSettingsAllowChange(const TableVersion& version, table::Operation operation) const;
+  std::shared_ptr<table::RowChange> Start(const Object& object, dml::ChangeOptions options);
+
+  const catalog::Lake& lake_;
+  Transaction& transaction_;
+  const Settings& settings_;
+  std::filesystem::path spill_folder_;
+  std::stop_token stop_;
+  Purpose purpose_;
+};
+
+}  // namespace tarn::sql

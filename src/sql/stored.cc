@@ -1,0 +1,113 @@
+#include "sql/stored.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sql/text.h"
+
+namespace tarn::sql {
+namespace {
+
+using Json = nlohmann::json;
+using Strings = std::vector<std::string>;
+
+constexpr int kVersion = 1;
+
+std::string Dump(Json json) {
+  json["version"] = kVersion;
+  try {
+    return json.dump();
+  } catch (const Json::type_error&) {
+    throw Error(Code::kInvalid, "the definition holds a value that is not valid UTF-8; remove it");
+  }
+}
+
+// The parser's own message is left out, since it quotes the text.
+template <typename Read>
+auto Parse(const char* kind, const std::string& text, const Read& read) {
+  try {
+    const Json json = Json::parse(text);
+    if (json.at("version").get<int>() > kVersion) {
+      throw Error(Code::kUnsupported, "a later release of Tarn stored this {}; upgrade Tarn", kind);
+    }
+    return read(json);
+  } catch (const Json::exception&) {
+    throw Error(Code::kCorrupt, "this {} is damaged in catalog.db; drop it and create it again",
+                kind);
+  }
+}
+
+std::string Seal(const secrets::Vault& vault, const Values& values) {
+  return values.empty() ? "" : vault.Seal(Dump({{"values", values}}));
+}
+
+}  // namespace
+
+state::Definition EncodeView(const StoredView& view) {
+  return {.text = Dump({{"text", view.text}, {"columns", view.columns}, {"comment", view.comment}})};
+}
+
+StoredView DecodeView(const state::Definition& definition) {
+  return Parse(kViewKind, definition.text, [](const Json& json) {
+    return StoredView{.text = json.at("text").get<std::string>(),
+                      .columns = json.at("columns").get<Strings>(),
+                      .comment = json.at("comment").get<std::string>()};
+  });
+}
+
+state::Definition EncodeLink(const secrets::Vault& vault, const std::string& engine,
+                             const Address& address) {
+  Values shown = address.values;
+  Values secret;
+  for (auto& [key, value] : shown) {
+    if (IsSecretKey(key)) secret[key] = std::exchange(value, kHidden);
+  }
+  return {.text = Dump({{"engine", engine}, {"collection", address.collection}, {"values", shown}}),
+          .secret = Seal(vault, secret)};
+}
+
+Link DecodeLink(const state::Definition& definition) {
+  return Parse(kLinkKind, definition.text, [](const Json& json) {
+    return Link{.engine = json.at("engine").get<std::string>(),
+                .address = {.collection = json.at("collection").get<std::string>(),
+                            .values = json.at("values").get<Values>()}};
+  });
+}
+
+state::Definition EncodeCollection(const secrets::Vault& vault, const Values& values) {
+  Strings keys;
+  for (const auto& [key, value] : values) keys.push_back(key);
+  return {.text = Dump({{"keys", keys}}), .secret = Seal(vault, values)};
+}
+
+Strings CollectionKeys(const state::Definition& definition) {
+  return Parse(kCollectionKind, definition.text,
+               [](const Json& json) { return json.at("keys").get<Strings>(); });
+}
+
+Strings CollectionNames(const state::DefinitionMap& all) {
+  Strings names;
+  for (const auto& [key, definition] : all) {
+    if (key.kind == kCollectionKind) names.push_back(key.name);
+  }
+  return names;
+}
+
+Values Unseal(const secrets::Vault& vault, const state::Definition& definition) {
+  if (definition.secret.empty()) return {};
+  return Parse("secret", vault.Unseal(definition.secret),
+               [](const Json& json) { return json.at("values").get<Values>(); });
+}
+
+const state::DefinitionKey* FindDefined(const state::DefinitionMap& all, const TableName& name) {
+  const std::string wanted = ToLower(name.name);
+  for (const auto& [key, definition] : all) {
+    if (key.kind == kCollectionKind || key.space != name.space) continue;
+    if (ToLower(key.name) == wanted) return &key;
+  }
+  return nullptr;
+}
+
+}  // namespace tarn::sql

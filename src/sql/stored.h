@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "iceberg/table_commit.h"
+#include "secrets/vault.h"
+#include "sql/address.h"
+#include "state/definitions.h"
+
+// Views, linked tables and named collections as the lake stores them. docs/lake.md has the format.
+// Decoding throws Code::kCorrupt, or Code::kUnsupported for what a later release wrote.
+namespace tarn::sql {
+
+using iceberg::TableName;
+
+inline constexpr const char* kViewKind = "view";
+inline constexpr const char* kLinkKind = "linked table";
+inline constexpr const char* kCollectionKind = "named collection";
+
+struct StoredView {
+  std::string text;
+  std::vector<std::string> columns;
+  std::string comment;
+};
+
+// A name for a table that lies in a folder, in no catalog.
+struct Link {
+  std::string engine;
+  Address address;  // Its secret values are kHidden.
+};
+
+state::Definition EncodeView(const StoredView& view);
+StoredView DecodeView(const state::Definition& definition);
+
+state::Definition EncodeLink(const secrets::Vault& vault, const std::string& engine,
+                             const Address& address);
+Link DecodeLink(const state::Definition& definition);
+
+state::Definition EncodeCollection(const secrets::Vault& vault, const Values& values);
+std::vector<std::string> CollectionKeys(const state::Definition& definition);
+std::vector<std::string> CollectionNames(const state::DefinitionMap& all);
+
+// A collection's values, or a link's secret ones. It takes the vault a while.
+Values Unseal(const secrets::Vault& vault, const state::Definition& definition);
+
+// The view or linked table whose name differs from `name` at most in case. Null if there is none.
+const state::DefinitionKey* FindDefined(const state::DefinitionMap& all, const TableName& name);
+
+}  // namespace tarn::sql

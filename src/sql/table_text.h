@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "iceberg/metadata.h"
+#include "sql/rows.h"
+#include "sql/stored.h"
+
+// Definitions as SHOW and DESCRIBE give them. None shows a secret.
+namespace tarn::sql {
+
+// Statements that make the same object again.
+std::string CreateStatement(const TableName& name, const iceberg::Metadata& table);
+std::string CreateStatement(const TableName& name, const StoredView& view);
+std::string CreateStatement(const TableName& name, const Link& link);
+
+// With those that Spark derives, such as `format-version` and `sort-order`.
+iceberg::Properties ShownProperties(const iceberg::Metadata& table);
+
+// Spark's rows of name, type and comment. `type` is MANAGED or EXTERNAL.
+Rows DescribeFormatted(const TableName& name, const iceberg::Metadata& table, const char* type);
+
+}  // namespace tarn::sql

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "catalog/lake.h"
+#include "catalog/transaction.h"
+#include "sql/folders.h"
+#include "sql/settings.h"
+#include "sql/stored.h"
+#include "sql/table_version.h"
+
+namespace tarn::sql {
+
+// A table, a linked table or a view: they share one name space.
+struct Object {
+  enum class Kind : uint8_t { kTable, kLink, kView };
+
+  Kind kind = Kind::kTable;
+  TableName name;  // Exact.
+
+  const char* noun() const;
+  state::DefinitionKey key() const { return {noun(), name.space, name.name}; }  // Not of a table.
+};
+
+// All that one statement, or those from BEGIN to COMMIT, can name, each in the version first seen,
+// and their changes to it. Safe from any thread.
+class Transaction {
+ public:
+  Transaction(const catalog::Lake& lake, Folders& folders);
+  ~Transaction();
+
+  std::vector<std::string> Namespaces();
+  std::optional<std::string> FindNamespace(const std::string& name);  // In any case.
+  std::vector<Object> List(const std::string& space);
+  std::optional<Object> Find(const TableName& name);  // Its namespace is exact.
+  const state::DefinitionMap& definitions();
+
+  // Not a view. `settings` are those of the statement that first asks for it.
+  TableVersion Open(const Object& object, const Settings& settings);
+  TableVersion OpenFolder(const Address& address, const Settings& settings);
+
+  // Where to stage changes to `object`, which has been opened or is new. Code::kUnsupported if another
+  // catalog has some.
+  catalog::Transaction& Writing(const Object& object, const Settings& settings);
+  void AddTable(const TableName& name);  // Once its creation has been staged.
+  // Gives a folder a name in this transaction alone. Its table is null if it has none yet.
+  TableVersion AddLink(const TableName& name, const Address& address, const Settings& settings);
+  std::string FolderOf(const TableName& link) const;
+
+  bool changed() const;
+  // Throws as catalog::Commit() does, but a name that was taken meanwhile is Code::kConflict too.
+  // Later calls do nothing.
+  void Commit(const std::stop_token& stop);
+
+ private:
+  struct Linked;
+  using Names = std::map<std::string, Object::Kind>;
+
+  Names& NamesIn(const std::string& space);
+  Folder Reach(const Address& address, const Settings& settings);
+  TableVersion LoadLinked(const TableName& name);
+  catalog::Transaction* Changed() const;
+  void CheckNewNames() const;
+
+  const catalog::Lake& lake_;
+  Folders& folders_;
+  std::unique_ptr<catalog::Transaction> tables_;
+  mutable std::recursive_mutex mutex_;
+  std::optional<state::DefinitionMap> definitions_;
+  std::map<std::string, Names> names_;  // By namespace.
+  std::vector<TableName> created_;
+  std::map<TableName, std::unique_ptr<Linked>> linked_;
+  std::map<std::pair<const storage::ObjectStore*, std::string>, TableVersion> found_;
+  bool committed_ = false;
+};
+
+}  // namespace tarn::sql
