@@ -15,6 +15,7 @@
 #include "engine/bridge/errors.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/statement.h"
+#include "engine/bridge/translate.h"
 #include "engine/bridge/types.h"
 #include "engine/names.h"
 #include "table/arrow_schema.h"
@@ -131,7 +132,8 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(ClientContext& contex
     if (!input.filters || !input.filters->filters.contains(i)) continue;
     const auto& filter = *cursor->filters.emplace_back(input.filters->filters[i]->Copy());
     cursor->filter.Add(context, i, filter);
-    all.children.push_back(ToPredicate(filter, table->schema().fields.at(input.column_ids[i])));
+    const table::Field& field = table->schema().fields.at(input.column_ids[i]);
+    all.children.push_back(Translate(context, filter, field).predicate);
   }
   if (all.children.empty()) all = {};
   cursor->reader =

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "engine/bridge/errors.h"
 #include "engine/bridge/filters.h"
+#include "engine/bridge/translate.h"
 
 namespace tarn::engine {
 namespace {
@@ -42,31 +43,90 @@ std::vector<table::ScanTask> Plan(const table::Table& table, const table::Predic
   return tasks;
 }
 
+bool NeedsReading(const FileRequest& request) {
+  return request.task.range || HasEqualityDeletes(request.task) ||
+         std::ranges::any_of(request.known, [](const auto& value) { return !value; });
+}
+
 }  // namespace
 
-FileQueue::FileQueue(std::shared_ptr<const table::Table> table, ScanRequest request,
-                     FileOrder order)
-    : table_(std::move(table)),
+std::vector<int64_t> FileNumbers::Assign(const std::vector<table::ScanTask>& tasks) {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string_view, int> seen;
+  std::vector<int64_t> numbers;
+  numbers.reserve(tasks.size());
+  for (const table::ScanTask& task : tasks) {
+    const std::pair key(task.file.path, seen[task.file.path]++);
+    numbers.push_back(numbers_.try_emplace(key, std::ssize(numbers_)).first->second);
+  }
+  return numbers;
+}
+
+FileQueue::FileQueue(const BoundScan& bound, ScanRequest request)
+    : table_(bound.source.table),
       request_(std::move(request)),
       parquet_(request_.context),
-      tasks_(Plan(*table_, CurrentPredicate(), order)) {
+      tasks_(Plan(*table_, request_.filter, bound.order)) {
   for (const table::ScanTask& task : tasks_) planned_rows_ += task.file.rows;
-}
-
-table::Predicate FileQueue::CurrentPredicate() const {
-  table::Predicate all{.op = table::Predicate::Op::kAnd};
-  for (const ScanColumn& column : request_.columns) {
-    if (column.filter) all.children.push_back(ToPredicate(*column.filter, column.field));
+  if (std::ranges::count(request_.columns, Role::kFileNumber, &ScanColumn::role) > 0) {
+    numbers_ = bound.file_numbers->Assign(tasks_);
   }
-  return all.children.empty() ? table::Predicate{} : all;
 }
 
-std::unique_ptr<FileScan> FileQueue::Open(const table::ScanTask& task) const {
-  if (task.range || HasEqualityDeletes(task)) return OpenWithArrow(request_, task);
-  if (request_.columns.empty()) return OpenToCount(request_, task);
-  if (task.file.format == table::FileFormat::kParquet) {
+table::Predicate FileQueue::TightenedFilter() const {
+  std::vector<Condition> parts;
+  for (const ScanColumn& column : request_.columns) {
+    if (!column.filter || column.role != Role::kStored) continue;
+    for (const duckdb::TableFilter* term : TighteningTerms(*column.filter)) {
+      parts.push_back(Translate(request_.context, *term, column.field));
+    }
+  }
+  return AllOf(std::move(parts)).predicate;
+}
+
+std::optional<duckdb::Value> FileQueue::KnownValue(const ScanColumn& column, size_t task) const {
+  switch (column.role) {
+    case Role::kNull:
+      return duckdb::Value(column.type);
+    case Role::kPath:
+      return duckdb::Value(tasks_[task].file.path);
+    case Role::kPathInDeletes:
+      return duckdb::Value(tasks_[task].path_in_deletes());
+    case Role::kSpecId:
+      return duckdb::Value::INTEGER(tasks_[task].file.spec_id);
+    case Role::kFileNumber:
+      return duckdb::Value::BIGINT(numbers_[task]);
+    case Role::kProven:
+      return duckdb::Value::BOOLEAN(false);
+    default:
+      return std::nullopt;
+  }
+}
+
+// Absent if what is known of the file already fails a filter.
+std::optional<FileRequest> FileQueue::RequestFor(size_t task) const {
+  FileRequest request{.scan = request_, .task = tasks_[task]};
+  for (const ScanColumn& column : request_.columns) {
+    std::optional<duckdb::Value>& known = request.known.emplace_back();
+    if (column.needless_if && table_->MustMatch(*column.needless_if, request.task)) {
+      known =
+          column.role == Role::kProven ? duckdb::Value::BOOLEAN(true) : duckdb::Value(column.type);
+      continue;
+    }
+    known = KnownValue(column, task);
+    if (known && column.filter && !Passes(request_.context, *column.filter, *known)) {
+      return std::nullopt;
+    }
+  }
+  return request;
+}
+
+std::unique_ptr<FileScan> FileQueue::Open(const FileRequest& request) const {
+  const table::ScanTask& task = request.task;
+  if (!NeedsReading(request)) return OpenToCount(request);
+  if (task.file.format == table::FileFormat::kParquet && !task.range && !HasEqualityDeletes(task)) {
     try {
-      if (auto file = parquet_.Open(request_, task)) return file;
+      if (auto file = parquet_.Open(request)) return file;
     } catch (const Error&) {
       throw;
     } catch (const std::exception& exception) {
@@ -76,22 +136,29 @@ std::unique_ptr<FileScan> FileQueue::Open(const table::ScanTask& task) const {
       if (code == Code::kUnavailable || code == Code::kCancelled) throw;
     }
   }
-  return OpenWithArrow(request_, task);
+  return OpenWithArrow(request);
 }
 
 void FileQueue::OpenAhead() {
   // The window widens as files are used up, so that LIMIT opens few.
-  const size_t window = std::min(kIoThreads, 1 + files_read_);
-  const table::Predicate predicate = CurrentPredicate();
-  while (ahead_.size() < window && next_task_ < tasks_.size()) {
-    const table::ScanTask& task = tasks_[next_task_++];
-    if (!table::MayMatch(predicate, table_->schema(), task.file)) {
-      passed_rows_ += task.file.rows;  // A top-N filter has tightened since planning.
+  const size_t window = std::min(kIoThreads, 1 + files_used_);
+  const table::Predicate tightened = TightenedFilter();
+  for (; ahead_.size() < window && next_task_ < tasks_.size(); ++next_task_) {
+    const table::ScanTask& task = tasks_[next_task_];
+    std::optional<FileRequest> request = table::MayMatch(tightened, table_->schema(), task.file)
+                                             ? RequestFor(next_task_)
+                                             : std::nullopt;
+    if (!request) {
+      passed_rows_ += task.file.rows;
       continue;
     }
-    ahead_.push_back({.task = &task, .file = std::async(std::launch::async, [this, &task] {
-                                       return Open(task);
-                                     })});
+    const bool read = NeedsReading(*request);
+    const bool waits = read || !task.deletes.own().empty() || task.deletes.shared().files;
+    const auto launch = waits ? std::launch::async : std::launch::deferred;
+    ahead_.push_back({.task = &task,
+                      .read = read,
+                      .file = std::async(
+                          launch, [this, wanted = *std::move(request)] { return Open(wanted); })});
   }
 }
 
@@ -104,7 +171,8 @@ bool FileQueue::NextFile() {
   ahead_.pop_front();
   task_ = next.task;
   file_ = next.file.get();
-  ++files_read_;
+  ++files_used_;
+  if (next.read) ++files_read_;
   return true;
 }
 

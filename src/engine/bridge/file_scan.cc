@@ -3,6 +3,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
+#include <algorithm>
 #include <duckdb/function/table/arrow.hpp>
 #include <optional>
 
@@ -27,32 +28,49 @@ class WholeFile : public FileScan {
   std::unique_ptr<Piece> piece_;
 };
 
+void FillKnown(const FileRequest& request, duckdb::DataChunk& rows) {
+  for (size_t i = 0; i < request.known.size(); ++i) {
+    if (const std::optional<duckdb::Value>& value = request.known[i])
+      rows.data[i].Reference(*value);
+  }
+}
+
 class CountedPiece : public Piece {
  public:
-  explicit CountedPiece(idx_t rows) : left_(rows) {}
+  CountedPiece(FileRequest request, idx_t rows) : request_(std::move(request)), left_(rows) {}
 
   bool Read(duckdb::DataChunk& rows) override {
+    FillKnown(request_, rows);
     rows.SetCardinality(std::min<idx_t>(left_, STANDARD_VECTOR_SIZE));
     left_ -= rows.size();
     return rows.size() > 0;
   }
 
  private:
+  FileRequest request_;
   idx_t left_;
 };
 
 class ArrowPiece : public Piece {
  public:
-  ArrowPiece(const ScanRequest& request, const table::ScanTask& task)
-      : request_(request), task_(task) {}
+  explicit ArrowPiece(FileRequest request) : request_(std::move(request)) {}
 
   bool Read(duckdb::DataChunk& rows) override {
     if (!reader_) Open();
     if (left_ == 0 && !NextBatch()) return false;
-    rows.SetCardinality(std::min<idx_t>(left_, STANDARD_VECTOR_SIZE));
-    duckdb::ArrowTableFunction::ArrowToDuckDB(*batch_, types_.GetColumns(), rows);
-    batch_->chunk_offset += rows.size();
-    left_ -= rows.size();
+    const idx_t count = std::min<idx_t>(left_, STANDARD_VECTOR_SIZE);
+    read_.Reset();
+    read_.SetCardinality(count);
+    duckdb::ArrowTableFunction::ArrowToDuckDB(*batch_, types_.GetColumns(), read_);
+    FillKnown(request_, rows);
+    for (const auto& [column, place] : places_) rows.data[column].Reference(read_.data[place]);
+    for (const size_t column : position_columns_) {
+      std::ranges::copy(reader_->positions().subspan(batch_->chunk_offset, count),
+                        duckdb::FlatVector::GetData<int64_t>(rows.data[column]));
+    }
+    rows.SetCardinality(count);
+    batch_->chunk_offset += count;
+    left_ -= count;
     filter_.Apply(rows);
     return true;
   }
@@ -60,16 +78,27 @@ class ArrowPiece : public Piece {
  private:
   // Put off until the first read, so that files opened ahead hold no buffers.
   void Open() {
-    for (size_t i = 0; i < request_.columns.size(); ++i) {
-      const ScanColumn& column = request_.columns[i];
+    const ScanRequest& scan = request_.scan;
+    duckdb::vector<duckdb::LogicalType> types;
+    for (size_t i = 0; i < scan.columns.size(); ++i) {
+      const ScanColumn& column = scan.columns[i];
+      if (request_.known[i]) continue;
+      if (column.filter) filter_.Add(scan.context, i, *column.filter);
+      if (column.role == Role::kPosition) {
+        position_columns_.push_back(i);
+        continue;
+      }
+      const auto found = std::ranges::find(projection_.fields, column.field.id, &table::Field::id);
+      places_.emplace_back(i, found - projection_.fields.begin());
+      if (found != projection_.fields.end()) continue;
       projection_.fields.push_back(column.field);
-      if (column.filter) filter_.Add(request_.context, i, *column.filter);
+      types.push_back(column.type);
     }
+    if (!types.empty()) read_.Initialize(scan.context, types);
     duckdb::ArrowSchemaWrapper schema;
     Check(arrow::ExportSchema(*table::ToArrow(projection_), &schema.arrow_schema));
-    duckdb::ArrowTableFunction::PopulateArrowTableSchema(request_.context, types_,
-                                                         schema.arrow_schema);
-    reader_ = std::make_unique<scan::Reader>(request_.env, task_, projection_, *request_.deletes);
+    duckdb::ArrowTableFunction::PopulateArrowTableSchema(scan.context, types_, schema.arrow_schema);
+    reader_ = std::make_unique<scan::Reader>(scan.env, request_.task, projection_, *scan.deletes);
   }
 
   bool NextBatch() {
@@ -77,36 +106,40 @@ class ArrowPiece : public Piece {
       if (batch->num_rows() == 0) continue;
       auto exported = duckdb::make_uniq<duckdb::ArrowArrayWrapper>();
       Check(arrow::ExportRecordBatch(*batch, &exported->arrow_array));
-      batch_ = std::make_unique<duckdb::ArrowScanLocalState>(std::move(exported), request_.context);
+      batch_ =
+          std::make_unique<duckdb::ArrowScanLocalState>(std::move(exported), request_.scan.context);
       left_ = static_cast<idx_t>(batch->num_rows());
       return true;
     }
     return false;
   }
 
-  const ScanRequest& request_;
-  const table::ScanTask& task_;
+  FileRequest request_;
   table::Schema projection_;
+  std::vector<std::pair<size_t, size_t>> places_;  // In the request, and in the projection.
+  std::vector<size_t> position_columns_;
   duckdb::ArrowTableSchema types_;
   RowFilter filter_;
   std::unique_ptr<scan::Reader> reader_;
   std::unique_ptr<duckdb::ArrowScanLocalState> batch_;
+  duckdb::DataChunk read_;
   idx_t left_ = 0;  // Of the batch.
 };
 
 }  // namespace
 
-std::unique_ptr<FileScan> OpenWithArrow(const ScanRequest& request, const table::ScanTask& task) {
-  return std::make_unique<WholeFile>(std::make_unique<ArrowPiece>(request, task));
+std::unique_ptr<FileScan> OpenWithArrow(FileRequest request) {
+  return std::make_unique<WholeFile>(std::make_unique<ArrowPiece>(std::move(request)));
 }
 
-std::unique_ptr<FileScan> OpenToCount(const ScanRequest& request, const table::ScanTask& task) {
+std::unique_ptr<FileScan> OpenToCount(FileRequest request) {
+  const table::ScanTask& task = request.task;
   idx_t rows = 0;
   if (task.file.rows > 0) {
     rows = static_cast<idx_t>(task.file.rows);
-    rows -= request.deletes->For(task).rank(rows - 1);
+    rows -= request.scan.deletes->For(task).rank(rows - 1);
   }
-  return std::make_unique<WholeFile>(std::make_unique<CountedPiece>(rows));
+  return std::make_unique<WholeFile>(std::make_unique<CountedPiece>(std::move(request), rows));
 }
 
 }  // namespace tarn::engine

@@ -4,9 +4,12 @@
 #include <duckdb/common/types/data_chunk.hpp>
 #include <duckdb/execution/execution_context.hpp>
 #include <duckdb/planner/table_filter.hpp>
+#include <duckdb/storage/statistics/base_statistics.hpp>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "engine/bridge/virtual_columns.h"
 #include "scan/position_deletes.h"
 #include "storage/env.h"
 #include "table/scan_task.h"
@@ -14,18 +17,32 @@
 namespace tarn::engine {
 
 struct ScanColumn {
-  table::Field field;
+  Role role = Role::kStored;
+  table::Field field;  // For kStored and kLineage.
   duckdb::LogicalType type;
-  duckdb::ColumnIndex index;                       // Its children are the members that are used.
-  duckdb::unique_ptr<duckdb::TableFilter> filter;  // May be null.
+  duckdb::ColumnIndex index;  // Its children are the members that are used.
+  duckdb::unique_ptr<duckdb::BaseStatistics> promised;  // To the optimiser. May be null.
+  duckdb::unique_ptr<duckdb::TableFilter> filter;       // May be null.
+  // In a file whose rows all match this, the column is neither read nor filtered.
+  std::optional<table::Predicate> needless_if;
 };
 
 // What a scan asks of each of its files. It outlives them.
 struct ScanRequest {
   duckdb::ClientContext& context;
-  storage::Env env;
-  std::vector<ScanColumn> columns;  // None, if rows are only counted.
+  storage::Env env;                                 // With the table's store.
+  std::shared_ptr<storage::ObjectStore> own_store;  // That store, unless it is the engine's.
+  std::vector<ScanColumn> columns;
+  table::Predicate filter;  // Implied by all filters, as they were at the start.
   std::unique_ptr<scan::PositionDeletes> deletes;
+};
+
+// That request, for one file.
+struct FileRequest {
+  const ScanRequest& scan;
+  const table::ScanTask& task;
+  // For each column, its value if the file need not be read for it. Its filter is then settled.
+  std::vector<std::optional<duckdb::Value>> known;
 };
 
 // The part of a file that one thread reads.
@@ -47,10 +64,10 @@ class FileScan {
 };
 
 // Reads any task, through scan::Reader.
-std::unique_ptr<FileScan> OpenWithArrow(const ScanRequest& request, const table::ScanTask& task);
+std::unique_ptr<FileScan> OpenWithArrow(FileRequest request);
 
-// Answers a request for no columns without opening the file. The task must be a whole file with no
-// equality deletes.
-std::unique_ptr<FileScan> OpenToCount(const ScanRequest& request, const table::ScanTask& task);
+// Answers a request whose columns are all known, without opening the file. The task must be a whole
+// file with no equality deletes.
+std::unique_ptr<FileScan> OpenToCount(FileRequest request);
 
 }  // namespace tarn::engine

@@ -1,5 +1,9 @@
 #include "engine/bridge/file_system.h"
 
+#include <bit>
+#include <map>
+#include <mutex>
+
 #include "engine/bridge/errors.h"
 #include "storage/url.h"
 
@@ -11,6 +15,25 @@ using duckdb::idx_t;
 using Opener = duckdb::optional_ptr<duckdb::FileOpener>;
 
 constexpr const char* kSizeKey = "file_size";
+constexpr const char* kStoreKey = "own_store";
+constexpr const char* kUrlKey = "own_store_url";
+
+// A number that no other store ever gets, though one may get the same address.
+uint64_t NumberOf(const std::shared_ptr<storage::ObjectStore>& store) {
+  static std::mutex mutex;
+  static std::map<std::weak_ptr<storage::ObjectStore>, uint64_t, std::owner_less<>> numbers;
+  static uint64_t last = 0;
+  const std::scoped_lock lock(mutex);
+  if (const auto known = numbers.find(store); known != numbers.end()) return known->second;
+  std::erase_if(numbers, [](const auto& entry) { return entry.first.expired(); });
+  return numbers[store] = ++last;
+}
+
+const duckdb::Value* FindOption(const duckdb::OpenFileInfo& file, const char* key) {
+  if (!file.extended_info) return nullptr;
+  const auto found = file.extended_info->options.find(key);
+  return found == file.extended_info->options.end() ? nullptr : &found->second;
+}
 
 bool IsFileUrl(const std::string& path) { return path.starts_with("file:"); }
 
@@ -20,10 +43,12 @@ bool IsFileUrl(const std::string& path) { return path.starts_with("file:"); }
 }
 
 struct Object : FileHandle {
-  Object(duckdb::FileSystem& system, storage::ObjectInfo info, duckdb::FileOpenFlags flags)
-      : FileHandle(system, info.url, flags), info(std::move(info)) {}
+  Object(duckdb::FileSystem& system, const std::string& name, duckdb::FileOpenFlags flags,
+         storage::ObjectStore& store, storage::ObjectInfo info)
+      : FileHandle(system, name, flags), store(store), info(std::move(info)) {}
   void Close() override {}
 
+  storage::ObjectStore& store;
   storage::ObjectInfo info;
   int64_t position = 0;
 };
@@ -41,9 +66,10 @@ class ObjectFileSystem : public duckdb::FileSystem {
 
   void Read(FileHandle& handle, void* into, int64_t size, idx_t offset) override {
     if (size == 0) return;
+    auto& object = handle.Cast<Object>();
     Guarded([&] {
-      store_.ReadAt(handle.path, static_cast<int64_t>(offset),
-                    {static_cast<char*>(into), static_cast<size_t>(size)});
+      object.store.ReadAt(object.info.url, static_cast<int64_t>(offset),
+                          {static_cast<char*>(into), static_cast<size_t>(size)});
     });
   }
 
@@ -95,16 +121,21 @@ class ObjectFileSystem : public duckdb::FileSystem {
                                                   duckdb::FileOpenFlags flags,
                                                   Opener /*opener*/) override {
     if (flags.OpenForWriting()) RefuseWrite();
+    const duckdb::Value* own = FindOption(file, kStoreKey);
+    storage::ObjectStore& store =
+        own == nullptr ? store_ : *std::bit_cast<storage::ObjectStore*>(own->GetPointer());
+    const std::string url = own == nullptr ? file.path : FindOption(file, kUrlKey)->ToString();
     storage::ObjectInfo info;
-    if (file.extended_info && file.extended_info->options.contains(kSizeKey)) {
+    if (const duckdb::Value* size = FindOption(file, kSizeKey)) {
       // A table's file never changes, so its size serves as the version that DuckDB's cache checks.
-      info.size = file.extended_info->options[kSizeKey].GetValue<int64_t>();
+      info.size = size->GetValue<int64_t>();
       info.etag = Format("{} bytes", info.size);
     } else {
-      info = Guarded([&] { return store_.Stat(file.path); });
+      info = Guarded([&] { return store.Stat(url); });
     }
-    info.url = file.path;
-    return duckdb::make_uniq<Object>(*this, std::move(info), flags);
+    if (own != nullptr) info.etag += " in a table's own store";
+    info.url = url;
+    return duckdb::make_uniq<Object>(*this, file.path, flags, store, std::move(info));
   }
 
  private:
@@ -117,12 +148,18 @@ duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& stor
   return duckdb::make_uniq<ObjectFileSystem>(store);
 }
 
-duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file) {
+duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
+                                    const std::shared_ptr<storage::ObjectStore>& own_store) {
   if (IsFileUrl(file.path)) return {storage::ParseUrl(file.path).key};
   duckdb::OpenFileInfo info(file.path);
-  if (file.size_bytes > 0) {
-    info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
-    info.extended_info->options[kSizeKey] = duckdb::Value::BIGINT(file.size_bytes);
+  info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
+  auto& options = info.extended_info->options;
+  if (file.size_bytes > 0) options[kSizeKey] = duckdb::Value::BIGINT(file.size_bytes);
+  if (own_store && storage::HasScheme(file.path)) {
+    // DuckDB caches by name alone, and two stores may hold different bytes at one URL.
+    info.path = Format("{} (store {})", file.path, NumberOf(own_store));
+    options[kStoreKey] = duckdb::Value::POINTER(std::bit_cast<uintptr_t>(own_store.get()));
+    options[kUrlKey] = duckdb::Value(file.path);
   }
   return info;
 }

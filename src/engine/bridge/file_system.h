@@ -10,7 +10,9 @@ namespace tarn::engine {
 // Lets DuckDB read every URL that is not a local file from `store`.
 duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& store);
 
-// How DuckDB opens a table's file, with no request for its size.
-duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file);
+// How DuckDB opens a table's file, with no request for its size. `own_store`, unless it is
+// null, replaces the file system's store and must outlive the result. SQL has no way to name it.
+duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
+                                    const std::shared_ptr<storage::ObjectStore>& own_store);
 
 }  // namespace tarn::engine

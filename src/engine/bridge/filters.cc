@@ -1,117 +1,45 @@
 #include "engine/bridge/filters.h"
 
-#include <duckdb/function/scalar/struct_utils.hpp>
-#include <duckdb/planner/expression/bound_between_expression.hpp>
-#include <duckdb/planner/expression/bound_comparison_expression.hpp>
-#include <duckdb/planner/expression/bound_conjunction_expression.hpp>
+#include <algorithm>
+#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
-#include <duckdb/planner/expression/bound_function_expression.hpp>
-#include <duckdb/planner/expression/bound_operator_expression.hpp>
-#include <duckdb/planner/expression/bound_reference_expression.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/optional_filter.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
-
-#include "engine/bridge/types.h"
 
 namespace tarn::engine {
 namespace {
 
-using duckdb::Expression;
-using duckdb::ExpressionClass;
-using duckdb::ExpressionType;
-using table::Predicate;
-using Op = Predicate::Op;
+using Kind = duckdb::TableFilterType;
 
-Op ToOp(ExpressionType comparison) {
-  switch (comparison) {
-    case ExpressionType::COMPARE_EQUAL:
-    case ExpressionType::COMPARE_NOT_DISTINCT_FROM:  // Its constant is never NULL.
-      return Op::kEq;
-    case ExpressionType::COMPARE_NOTEQUAL:
-      return Op::kNe;
-    case ExpressionType::COMPARE_LESSTHAN:
-      return Op::kLt;
-    case ExpressionType::COMPARE_LESSTHANOREQUALTO:
-      return Op::kLe;
-    case ExpressionType::COMPARE_GREATERTHAN:
-      return Op::kGt;
-    case ExpressionType::COMPARE_GREATERTHANOREQUALTO:
-      return Op::kGe;
-    case ExpressionType::COMPARE_IN:
-      return Op::kIn;
-    case ExpressionType::OPERATOR_IS_NULL:
-      return Op::kIsNull;
-    case ExpressionType::OPERATOR_IS_NOT_NULL:
-      return Op::kNotNull;
-    default:
-      return Op::kTrue;
+bool Tightens(const duckdb::TableFilter& filter) {
+  if (filter.filter_type == Kind::OPTIONAL_FILTER) {
+    return Tightens(*filter.Cast<duckdb::OptionalFilter>().child_filter);
   }
-}
-
-// The field that `expression` reads: `column` itself or a member of it. Null for anything else.
-const table::Field* FieldOf(const Expression& expression, const table::Field& column) {
-  if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF) return &column;
-  if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
-  const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-  const auto* member = dynamic_cast<const duckdb::StructExtractBindData*>(call.bind_info.get());
-  if (member == nullptr) return nullptr;
-  const table::Field* parent = FieldOf(*call.children[0], column);
-  if (parent == nullptr || parent->type.kind != table::TypeKind::kStruct) return nullptr;
-  return &parent->type.children.at(member->index);
-}
-
-Predicate Test(ExpressionType test, const Expression& operand,
-               const std::vector<const Expression*>& constants, const table::Field& column) {
-  const table::Field* field = FieldOf(operand, column);
-  if (field == nullptr || field->type.nested() || ToOp(test) == Op::kTrue) return {};
-  Predicate predicate{.op = ToOp(test), .field = field->id};
-  for (const Expression* constant : constants) {
-    if (constant->GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return {};
-    auto literal = ToLiteral(constant->Cast<duckdb::BoundConstantExpression>().value, field->type);
-    if (!literal) return {};
-    predicate.values.push_back(*std::move(literal));
+  if (filter.filter_type == Kind::CONJUNCTION_OR) {
+    return std::ranges::any_of(filter.Cast<duckdb::ConjunctionOrFilter>().child_filters,
+                               [](const auto& child) { return Tightens(*child); });
   }
-  return predicate;
-}
-
-Predicate Translate(const Expression& expression, const table::Field& column) {
-  const ExpressionType type = expression.GetExpressionType();
-  switch (expression.GetExpressionClass()) {
-    case ExpressionClass::BOUND_CONJUNCTION: {
-      Predicate all{.op = type == ExpressionType::CONJUNCTION_AND ? Op::kAnd : Op::kOr};
-      for (const auto& child : expression.Cast<duckdb::BoundConjunctionExpression>().children) {
-        all.children.push_back(Translate(*child, column));
-      }
-      return all;
-    }
-    case ExpressionClass::BOUND_COMPARISON: {
-      const auto& comparison = expression.Cast<duckdb::BoundComparisonExpression>();
-      return Test(type, *comparison.left, {comparison.right.get()}, column);
-    }
-    case ExpressionClass::BOUND_BETWEEN: {
-      const auto& range = expression.Cast<duckdb::BoundBetweenExpression>();
-      return {.op = Op::kAnd,
-              .children = {Test(ExpressionType::COMPARE_GREATERTHANOREQUALTO, *range.input,
-                                {range.lower.get()}, column),
-                           Test(ExpressionType::COMPARE_LESSTHANOREQUALTO, *range.input,
-                                {range.upper.get()}, column)}};
-    }
-    case ExpressionClass::BOUND_OPERATOR: {
-      const auto& operands = expression.Cast<duckdb::BoundOperatorExpression>().children;
-      if (ToOp(type) == Op::kTrue) return {};
-      std::vector<const Expression*> constants;
-      for (size_t i = 1; i < operands.size(); ++i) constants.push_back(operands[i].get());
-      return Test(type, *operands[0], constants, column);
-    }
-    default:
-      return {};
-  }
+  return filter.filter_type == Kind::DYNAMIC_FILTER;
 }
 
 }  // namespace
 
-Predicate ToPredicate(const duckdb::TableFilter& filter, const table::Field& field) {
-  const duckdb::BoundReferenceExpression column(ToDuckDb(field.type), 0);
-  return Translate(*filter.ToExpression(column), field);
+bool Passes(duckdb::ClientContext& context, const duckdb::TableFilter& filter,
+            const duckdb::Value& value) {
+  const auto test = filter.ToExpression(duckdb::BoundConstantExpression(value));
+  const duckdb::Value result = duckdb::ExpressionExecutor::EvaluateScalar(context, *test, true);
+  return !result.IsNull() && result.GetValue<bool>();
+}
+
+std::vector<const duckdb::TableFilter*> TighteningTerms(const duckdb::TableFilter& filter) {
+  std::vector<const duckdb::TableFilter*> terms;
+  if (Tightens(filter)) terms.push_back(&filter);
+  if (filter.filter_type != Kind::CONJUNCTION_AND) return terms;
+  for (const auto& child : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters) {
+    std::ranges::copy(TighteningTerms(*child), std::back_inserter(terms));
+  }
+  return terms;
 }
 
 void RowFilter::Add(duckdb::ClientContext& context, size_t column,

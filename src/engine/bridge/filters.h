@@ -5,13 +5,14 @@
 #include <duckdb/planner/table_filter_state.hpp>
 #include <vector>
 
-#include "table/predicate.h"
-
 namespace tarn::engine {
 
-// What `filter` on the column `field` implies at this moment; a top-N filter tightens as the query
-// runs. Whatever has no such form is left out, so the result may match more rows.
-table::Predicate ToPredicate(const duckdb::TableFilter& filter, const table::Field& field);
+// False if the query has no use for rows that hold `value`.
+bool Passes(duckdb::ClientContext& context, const duckdb::TableFilter& filter,
+            const duckdb::Value& value);
+
+// The terms of `filter` that tighten as the query runs, as a top-N filter does.
+std::vector<const duckdb::TableFilter*> TighteningTerms(const duckdb::TableFilter& filter);
 
 // Applies filters that the reader of a file cannot. For one thread at a time.
 class RowFilter {

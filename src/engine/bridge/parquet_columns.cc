@@ -65,11 +65,25 @@ bool IsPromotion(const duckdb::LogicalType& from, const duckdb::LogicalType& to)
   }
 }
 
+// For a column that the file lacks.
+std::optional<duckdb::Value> MissingValue(const table::Field& field, const table::ScanTask& task) {
+  if (const auto value = task.constants.find(field.id); value != task.constants.end()) {
+    return ToValue(value->second, field.type);
+  }
+  if (field.required || (field.type.nested() && !task.constants.empty())) return std::nullopt;
+  return duckdb::Value(ToDuckDb(field.type));
+}
+
+std::optional<int64_t> Inherited(const ScanColumn& column, const table::ScanTask& task) {
+  if (column.role != Role::kLineage || !task.file.first_row_id) return std::nullopt;
+  return column.field.id == table::kRowIdId ? *task.file.first_row_id : task.sequence_number;
+}
+
 }  // namespace
 
-std::optional<std::vector<ColumnSource>> MatchColumns(const std::vector<ScanColumn>& wanted,
-                                                      duckdb::vector<Stored> stored,
-                                                      const table::ScanTask& task) {
+std::optional<std::vector<ColumnSource>> MatchColumns(const FileRequest& request,
+                                                      duckdb::vector<Stored> stored) {
+  const table::ScanTask& task = request.task;
   if (task.name_mapping && std::ranges::none_of(stored, HasId) &&
       !AssignIds(stored, LogicalTypeId::STRUCT, *task.name_mapping)) {
     return std::nullopt;
@@ -80,19 +94,23 @@ std::optional<std::vector<ColumnSource>> MatchColumns(const std::vector<ScanColu
   }
 
   std::vector<ColumnSource> sources;
-  for (const ScanColumn& column : wanted) {
+  for (size_t i = 0; i < request.known.size(); ++i) {
+    const ScanColumn& column = request.scan.columns[i];
     const table::Field& field = column.field;
-    if (const auto place = places.find(field.id); place != places.end()) {
+    if (const std::optional<duckdb::Value>& known = request.known[i]) {
+      sources.push_back({.constant = *known});
+    } else if (column.role == Role::kPosition) {
+      sources.push_back({.stored = stored.size()});
+    } else if (const auto place = places.find(field.id); place != places.end()) {
       const Stored& found = stored[place->second];
       const bool promoted = IsPromotion(found.type, column.type);
       if (!promoted && (found.type != column.type || !SameIds(found, field))) return std::nullopt;
-      sources.push_back({.stored = place->second, .promoted = promoted});
-    } else if (const auto value = task.constants.find(field.id); value != task.constants.end()) {
-      sources.push_back({.constant = ToValue(value->second, field.type)});
-    } else if (field.required || (field.type.nested() && !task.constants.empty())) {
-      return std::nullopt;
+      sources.push_back(
+          {.stored = place->second, .promoted = promoted, .inherited = Inherited(column, task)});
+    } else if (std::optional<duckdb::Value> value = MissingValue(field, task)) {
+      sources.push_back({.constant = *std::move(value), .inherited = Inherited(column, task)});
     } else {
-      sources.push_back({.constant = duckdb::Value(column.type)});
+      return std::nullopt;
     }
   }
   return sources;

@@ -5,7 +5,10 @@
 #include <duckdb/common/multi_file/multi_file_function.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
+#include <duckdb/storage/statistics/numeric_stats.hpp>
+#include <map>
 
+#include "base/error.h"
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/parquet_columns.h"
@@ -63,43 +66,101 @@ class DeleteMask : public duckdb::DeleteFilter {
 
 // What the row groups of one file share.
 struct OpenFile {
-  const ScanRequest& request;
+  FileRequest request;
   duckdb::unique_ptr<duckdb::GlobalTableFunctionState> cursor;  // Says which row group is next.
   duckdb::shared_ptr<duckdb::BaseFileReader> reader;
   std::vector<ColumnSource> sources;
+  size_t positions = 0;            // Their place among the file's columns.
+  std::map<size_t, size_t> slots;  // From such a place to one among the columns that are read.
   duckdb::vector<LogicalType> read_types;
 };
+
+// Whether the column differs from what the reader gives, so that it must be filtered afterwards.
+bool IsComputed(const ColumnSource& source) { return source.promoted || source.inherited; }
+
+// Has the reader read the column at `place`, unless it does already.
+size_t SlotFor(OpenFile& file, size_t place, const duckdb::vector<duckdb::ColumnIndex>& members) {
+  duckdb::BaseFileReader& reader = *file.reader;
+  const auto [slot, added] = file.slots.try_emplace(place, file.slots.size());
+  if (!added) return slot->second;
+  if (place == file.positions) {
+    reader.AddVirtualColumn(duckdb::MultiFileReader::COLUMN_IDENTIFIER_FILE_ROW_NUMBER);
+    reader.columns.emplace_back("file_row_number", LogicalType(LogicalType::BIGINT));
+  }
+  reader.column_ids.emplace_back(place);
+  reader.column_indexes.emplace_back(place, members);
+  file.read_types.push_back(reader.columns[place].type);
+  return slot->second;
+}
 
 // Tells the reader which columns to read, and gives it the filters that fit their stored types.
 void Project(OpenFile& file) {
   duckdb::BaseFileReader& reader = *file.reader;
+  file.positions = reader.columns.size();
   for (size_t i = 0; i < file.sources.size(); ++i) {
     const ColumnSource& source = file.sources[i];
-    const ScanColumn& column = file.request.columns[i];
+    const ScanColumn& column = file.request.scan.columns[i];
+    if (source.inherited && column.field.id == table::kRowIdId) SlotFor(file, file.positions, {});
     if (!source.stored) continue;
-    if (column.filter && !source.promoted) {
-      if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
-      reader.filters->filters.emplace(file.read_types.size(), column.filter->Copy());
-    }
-    reader.column_ids.emplace_back(*source.stored);
-    reader.column_indexes.emplace_back(*source.stored, column.index.GetChildIndexes());
-    file.read_types.push_back(reader.columns[*source.stored].type);
+    const size_t slot = SlotFor(file, *source.stored, column.index.GetChildIndexes());
+    if (!column.filter || IsComputed(source)) continue;
+    if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
+    reader.filters->PushFilter(duckdb::ColumnIndex(slot), column.filter->Copy());
   }
 }
 
-bool ConstantsPass(const OpenFile& file) {
+// The plan may have narrowed a column to the bounds that the table's metadata gives.
+void CheckPromises(const OpenFile& file) {
+  using Bounds = duckdb::NumericStats;
   for (size_t i = 0; i < file.sources.size(); ++i) {
-    const ScanColumn& column = file.request.columns[i];
-    if (file.sources[i].stored || !column.filter) continue;
-    duckdb::DataChunk row;
-    row.data.emplace_back(file.sources[i].constant);
-    row.SetCardinality(1);
-    RowFilter filter;
-    filter.Add(file.request.context, 0, *column.filter);
-    filter.Apply(row);
-    if (row.size() == 0) return false;
+    const ColumnSource& source = file.sources[i];
+    const ScanColumn& column = file.request.scan.columns[i];
+    const auto bounded = [](const duckdb::unique_ptr<duckdb::BaseStatistics>& stats) {
+      return stats && stats->GetStatsType() == duckdb::StatisticsType::NUMERIC_STATS &&
+             Bounds::HasMinMax(*stats);
+    };
+    if (!source.stored || !bounded(column.promised)) continue;
+    const auto found = file.reader->GetStatistics(file.request.scan.context,
+                                                  file.reader->columns[*source.stored].name);
+    if (bounded(found) && (Bounds::Min(*found) < Bounds::Min(*column.promised) ||
+                           Bounds::Max(*found) > Bounds::Max(*column.promised))) {
+      throw Error(Code::kCorrupt,
+                  "{} has values of {} outside the bounds in the table's metadata; to copy the "
+                  "table's rows, first SET disabled_optimizers = 'statistics_propagation'",
+                  file.request.task.file.path, column.field.name);
+    }
+  }
+}
+
+bool MissingColumnsPass(const OpenFile& file) {
+  for (size_t i = 0; i < file.sources.size(); ++i) {
+    const ColumnSource& source = file.sources[i];
+    const ScanColumn& column = file.request.scan.columns[i];
+    if (source.stored || source.inherited || file.request.known[i] || !column.filter) continue;
+    if (!Passes(file.request.scan.context, *column.filter, source.constant)) return false;
   }
   return true;
+}
+
+// Gives each NULL in `values` the value `base`, plus the row's position if there are `positions`.
+void Inherit(duckdb::Vector& values, int64_t base, duckdb::Vector* positions, idx_t count) {
+  duckdb::UnifiedVectorFormat stored;
+  duckdb::UnifiedVectorFormat added;
+  values.ToUnifiedFormat(count, stored);
+  if (positions != nullptr) positions->ToUnifiedFormat(count, added);
+  const auto at = [](const duckdb::UnifiedVectorFormat& column, idx_t row) {
+    return duckdb::UnifiedVectorFormat::GetData<int64_t>(column)[column.sel->get_index(row)];
+  };
+  duckdb::Vector result(LogicalType::BIGINT);
+  auto* out = duckdb::FlatVector::GetData<int64_t>(result);
+  for (idx_t row = 0; row < count; ++row) {
+    if (stored.validity.RowIsValid(stored.sel->get_index(row))) {
+      out[row] = at(stored, row);
+    } else {
+      out[row] = base + (positions == nullptr ? 0 : at(added, row));
+    }
+  }
+  values.Reference(result);
 }
 
 class RowGroup : public Piece {
@@ -111,23 +172,13 @@ class RowGroup : public Piece {
   bool Read(duckdb::DataChunk& rows) override {
     if (!std::exchange(started_, true)) Start();
     duckdb::AsyncResult result =
-        file_->reader->Scan(file_->request.context, *file_->cursor, *state_, read_);
+        file_->reader->Scan(file_->request.scan.context, *file_->cursor, *state_, read_);
     if (result.GetResultType() == duckdb::AsyncResultType::BLOCKED) {
       result.ExecuteTasksSynchronously();
     }
     if (read_.size() == 0) return result.GetResultType() != duckdb::AsyncResultType::FINISHED;
 
-    size_t next = 0;
-    for (size_t i = 0; i < file_->sources.size(); ++i) {
-      const ColumnSource& source = file_->sources[i];
-      if (!source.stored) {
-        rows.data[i].Reference(source.constant);
-      } else if (source.promoted) {
-        duckdb::VectorOperations::DefaultCast(read_.data[next++], rows.data[i], read_.size());
-      } else {
-        rows.data[i].Reference(read_.data[next++]);
-      }
-    }
+    for (size_t i = 0; i < file_->sources.size(); ++i) Fill(i, rows.data[i]);
     rows.SetCardinality(read_.size());
     filter_.Apply(rows);
     return true;
@@ -135,13 +186,31 @@ class RowGroup : public Piece {
 
  private:
   void Start() {
-    duckdb::ClientContext& context = file_->request.context;
-    file_->reader->PrepareScan(context, *file_->cursor, *state_);
-    read_.Initialize(context, file_->read_types);
+    const ScanRequest& scan = file_->request.scan;
+    file_->reader->PrepareScan(scan.context, *file_->cursor, *state_);
+    read_.Initialize(scan.context, file_->read_types);
     for (size_t i = 0; i < file_->sources.size(); ++i) {
-      const ScanColumn& column = file_->request.columns[i];
-      if (column.filter && file_->sources[i].promoted) filter_.Add(context, i, *column.filter);
+      const ScanColumn& column = scan.columns[i];
+      if (column.filter && IsComputed(file_->sources[i])) {
+        filter_.Add(scan.context, i, *column.filter);
+      }
     }
+  }
+
+  duckdb::Vector& Stored(size_t place) { return read_.data[file_->slots.at(place)]; }
+
+  void Fill(size_t column, duckdb::Vector& values) {
+    const ColumnSource& source = file_->sources[column];
+    if (!source.stored) {
+      values.Reference(source.constant);
+    } else if (source.promoted) {
+      duckdb::VectorOperations::DefaultCast(Stored(*source.stored), values, read_.size());
+    } else {
+      values.Reference(Stored(*source.stored));
+    }
+    if (!source.inherited) return;
+    const bool row_id = file_->request.scan.columns[column].field.id == table::kRowIdId;
+    Inherit(values, *source.inherited, row_id ? &Stored(file_->positions) : nullptr, read_.size());
   }
 
   std::shared_ptr<OpenFile> file_;
@@ -157,14 +226,14 @@ class ParquetScan : public FileScan {
       : parquet_(parquet), file_(std::move(file)) {}
 
   std::unique_ptr<Piece> NextPiece(duckdb::ExecutionContext& execution) override {
-    if (!std::exchange(started_, true) && !ConstantsPass(*file_)) return nullptr;
+    if (!std::exchange(started_, true) && !MissingColumnsPass(*file_)) return nullptr;
     auto state = parquet_.InitializeLocalState(execution, *file_->cursor);
     if (!file_->reader->TryInitializeScan(execution.client, *file_->cursor, *state)) return nullptr;
     return std::make_unique<RowGroup>(file_, std::move(state));
   }
 
   double Progress() const override {
-    const double percent = file_->reader->GetProgressInFile(file_->request.context);
+    const double percent = file_->reader->GetProgressInFile(file_->request.scan.context);
     return percent > 0 ? percent / 100 : 0;  // It is NaN for an empty file.
   }
 
@@ -196,22 +265,23 @@ ParquetOpener::ParquetOpener(duckdb::ClientContext& context) {
 
 ParquetOpener::~ParquetOpener() = default;
 
-std::unique_ptr<FileScan> ParquetOpener::Open(const ScanRequest& request,
-                                              const table::ScanTask& task) const {
+std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const {
+  const ScanRequest& scan = request.scan;
   duckdb::MultiFileReaderInterface& parquet = *bound_->interface;
   duckdb::MultiFileGlobalState unused(*bound_->file_list);
   auto file = std::make_shared<OpenFile>(OpenFile{
       .request = request,
-      .cursor = parquet.InitializeGlobalState(request.context, *bound_, unused),
+      .cursor = parquet.InitializeGlobalState(scan.context, *bound_, unused),
   });
-  file->reader =
-      parquet.CreateReader(request.context, *file->cursor, ToOpenFileInfo(task.file), 0, *bound_);
+  file->reader = parquet.CreateReader(
+      scan.context, *file->cursor, ToOpenFileInfo(request.task.file, scan.own_store), 0, *bound_);
 
-  auto sources = MatchColumns(request.columns, file->reader->columns, task);
+  auto sources = MatchColumns(request, file->reader->columns);
   if (!sources) return nullptr;
   file->sources = *std::move(sources);
+  CheckPromises(*file);
   Project(*file);
-  if (roaring::Roaring64Map deleted = request.deletes->For(task); !deleted.isEmpty()) {
+  if (roaring::Roaring64Map deleted = scan.deletes->For(request.task); !deleted.isEmpty()) {
     file->reader->deletion_filter = duckdb::make_uniq<DeleteMask>(std::move(deleted));
   }
   return std::make_unique<ParquetScan>(parquet, std::move(file));

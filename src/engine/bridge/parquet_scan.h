@@ -19,7 +19,7 @@ class ParquetOpener {
 
   // Reads the footer and the position deletes. Null if the file's columns need scan::Reader.
   // The task must be a whole Parquet file with no equality deletes.
-  std::unique_ptr<FileScan> Open(const ScanRequest& request, const table::ScanTask& task) const;
+  std::unique_ptr<FileScan> Open(const FileRequest& request) const;
 
  private:
   std::unique_ptr<duckdb::MultiFileBindData> bound_;

@@ -1,27 +1,27 @@
 #pragma once
 
 #include <duckdb/function/table_function.hpp>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "engine/bridge/virtual_columns.h"
 #include "engine/stored_table.h"
 #include "storage/env.h"
 #include "table/predicate.h"
 
 namespace tarn::engine {
 
-// Virtual columns that only the scan of a statement's target emits, so they mark that scan: the
-// path by which deletes name the row's file, the row's position in it, and its `_row_id`, which is
-// NULL in a table without lineage.
-inline constexpr duckdb::column_t kTargetFileColumn = (duckdb::column_t{1} << 63) + 100;
-inline constexpr duckdb::column_t kTargetPositionColumn = kTargetFileColumn + 1;
-inline constexpr duckdb::column_t kTargetRowIdColumn = kTargetFileColumn + 2;
+class FileNumbers;
+class ScanRegistry;
 
 // For ORDER BY with LIMIT: the best files come first, so that the rest can be skipped.
 struct FileOrder {
   std::optional<size_t> column;  // Absent for the table's own order. Never nested.
   bool descending = false;
+
+  bool operator==(const FileOrder& other) const = default;
 };
 
 // One scan in a plan.
@@ -40,10 +40,21 @@ struct BoundScan : duckdb::FunctionData {
   std::string name;                  // For plans.
   duckdb::TableCatalogEntry* entry;  // Null for a table function.
   table::Predicate filter;           // Implied by the static filters on this scan.
-  // Whether `filter` is exactly the filters inside this scan and directly above it, together. It
-  // is settled after all of DuckDB's own optimisers, and stays false if they are switched off.
+  // Whether `filter` is exactly the filters inside this scan and directly above it, together, and
+  // nothing else drops rows on their way to a DELETE, an UPDATE or a count. It is settled after all
+  // of DuckDB's own optimisers, and stays false if they are switched off.
   bool exact = false;
+  bool counted = false;  // Only filters use its columns.
   FileOrder order;
+  // Table::Statistics(), if the plan may gain by them. Never for a statement's target, whose
+  // filters must also be tested against rows that others add meanwhile.
+  std::shared_ptr<const std::map<table::FieldId, table::ColumnStats>> statistics;
+  // Only for EXPLAIN.
+  std::optional<size_t> total_files;
+  std::optional<size_t> kept_files;
+
+  std::shared_ptr<FileNumbers> file_numbers;  // Shared with its copies.
+  ScanRegistry* registry = nullptr;           // The session's.
 };
 
 // The one scan, for tables of every format. A table function may use it with a name and a bind of
@@ -59,8 +70,5 @@ duckdb::unique_ptr<duckdb::FunctionData> BindTableScan(duckdb::ClientContext& co
                                                        const storage::Env& env, std::string name,
                                                        StoredTable source,
                                                        duckdb::TableCatalogEntry* entry);
-
-// `_file`, `_pos`, `_spec_id`, lineage if the table has it, and the hidden ones.
-duckdb::virtual_column_map_t VirtualColumns(const table::Table& table);
 
 }  // namespace tarn::engine

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <duckdb/function/table_function.hpp>
+
+namespace duckdb {
+struct DBConfig;
+}
+
+// The steps of optimisation that fill in a BoundScan.
+namespace tarn::engine {
+
+// Adds what `filters` imply to the scan's own filter, and leaves them all in place. DuckDB calls it
+// before it turns long IN lists into joins.
+void NoteFilters(duckdb::ClientContext& context, duckdb::LogicalGet& get,
+                 duckdb::FunctionData* data,
+                 duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& filters);
+
+// Adds a step before DuckDB's own, which loads statistics, and one after them, which finds exact
+// filters, counts rows from metadata, and counts files for EXPLAIN.
+void AddScanOptimizer(duckdb::DBConfig& config);
+
+}  // namespace tarn::engine
