@@ -71,7 +71,7 @@ struct FakeLake : OneTable {
   }
   std::optional<engine::Relation> Find(Name space, Name name, const engine::AsOf& as_of) override {
     last_as_of = as_of;
-    ++finds;
+    if (!name.starts_with("duckdb_")) ++finds;
     if (name == "numbers" || name == "others") return Numbers(name == "numbers" ? 0 : 10'000);
     if (name == "sound") return engine::View{.query = "SELECT n FROM numbers", .columns = {"m"}};
     if (name == "lost") return engine::View{.query = "SELECT nope FROM t"};
