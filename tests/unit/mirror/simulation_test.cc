@@ -36,7 +36,7 @@ class Faults {
 };
 
 // Commits fail, or win and lose their reply, or both are hidden by the next load failing too.
-class FaultyCatalog final : public test::ForwardingCatalog {
+class FaultyCatalog final : public tarn::test::ForwardingCatalog {
  public:
   FaultyCatalog(catalog::Catalog& real, Faults& faults)
       : ForwardingCatalog(real), faults_(faults) {}
