@@ -12,7 +12,7 @@ bool AreSettings(const Tokens& tokens, size_t i) {
   for (;; i += 2) {
     if (!tokens[i].name() || IsReserved(tokens[i])) return false;
     ++i;
-    while (tokens.Touches(i) && (tokens[i].name() || tokens[i].IsAny({".", "-"}))) ++i;
+    while (tokens[i].IsAny({".", "-"}) && tokens[i + 1].name()) i += 2;
     if (!tokens[i++].Is("=")) return false;
     if (tokens[i].Is("-")) ++i;
     if (!tokens[i].name() && !tokens[i].string() && !tokens[i].number()) return false;
@@ -58,9 +58,9 @@ Prefix ReadPrefix(const Tokens& tokens) {
 
 MaybeCommand ReadOwn(Reader& in) {
   const size_t start = in.at();
-  for (const auto read : {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadRename,
-                          ReadNamespace, ReadView, ReadShow, ReadDescribe, ReadSession, ReadCall,
-                          ReadCollection, ReadMirror}) {
+  for (const auto read :
+       {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadRename, ReadNamespace, ReadView,
+        ReadShow, ReadDescribe, ReadSession, ReadCall, ReadCollection, ReadMirror}) {
     in.MoveTo(start);
     if (MaybeCommand command = read(in)) {
       in.ExpectEnd();
@@ -79,8 +79,8 @@ Query ExplainOwn(Reader& in, const Prefix& prefix, const Command& command) {
   }
   Edits edits(in.tokens());
   edits.Replace({prefix.end, in.query_start}, "");
-  Rewrite(in.tokens(), {in.query_start, in.tokens().size()}, {.flavor = in.flavor, .for_lake = true},
-          in.scope, edits);
+  Rewrite(in.tokens(), {in.query_start, in.tokens().size()},
+          {.flavor = in.flavor, .for_lake = true}, in.scope, edits);
   in.notices = {"this is the plan of the query alone; no table is created"};
   return {edits.Apply({0, in.tokens().size()})};
 }

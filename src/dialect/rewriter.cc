@@ -146,7 +146,7 @@ class Rewriter {
     } else if (token.IsAny({"pivot", "unpivot", "pivot_wider", "pivot_longer"})) {
       if (first || frame().clause != Clause::kFrom) Enter(Clause::kSelect, Role::kSource);
     } else if (token.Is("table")) {
-      if (first || before.IsAny({")", "union", "all", "except", "intersect"}) ||
+      if (first || before.IsAny({")", "alter", "union", "all", "except", "intersect"}) ||
           frame().clause == Clause::kTarget) {
         Enter(Clause::kOther, Role::kWhole);
       }
@@ -218,7 +218,7 @@ class Rewriter {
     const bool says_table = token.Is("table") && next.name() && !next.IsAny({"values", "select"});
     if (token.IsAny({"lateral", "only", "into"}) || says_table) {
       if (says_table && role == Role::kInserted) edits_.Replace(i, "");
-      frame().table_next = role;
+      frame().table_next = says_table && role == Role::kSource ? Role::kWhole : role;
       return i + 1;
     }
     if (role == Role::kSource && token.Is("values") && tokens_.StartsQuery(i)) {

@@ -28,8 +28,9 @@ std::string AsSuffix(const std::string& part) {
 // The end of `[FOR] VERSION AS OF` or the like at `i`, or else `i`.
 size_t AsOfEnd(const Tokens& tokens, size_t i) {
   const size_t word = tokens[i].Is("for") ? i + 1 : i;
-  const bool found = tokens[word].IsAny({"version", "system_version", "timestamp", "system_time"}) &&
-                     tokens[word + 1].Is("as") && tokens[word + 2].Is("of");
+  const bool found =
+      tokens[word].IsAny({"version", "system_version", "timestamp", "system_time"}) &&
+      tokens[word + 1].Is("as") && tokens[word + 2].Is("of");
   return found ? word + 3 : i;
 }
 
@@ -38,13 +39,15 @@ size_t ReadAlias(const Tokens& tokens, size_t i, TableUse& use) {
   const bool announced = tokens[i].Is("as");
   const size_t name = announced ? i + 1 : i;
   if (!tokens[name].name()) return i;
-  if (!announced && (use.role == TableUse::Role::kInserted || IsReserved(tokens[i]) ||
-                     AsOfEnd(tokens, i) != i ||
-                     (use.role == TableUse::Role::kChanged && tokens[i].Is("set")))) {
+  if (!announced &&
+      (use.role == TableUse::Role::kInserted || IsReserved(tokens[i]) || AsOfEnd(tokens, i) != i ||
+       (use.role == TableUse::Role::kChanged && tokens[i].Is("set")))) {
     return i;
   }
   use.alias = Unquote(tokens[name]);
-  const bool has_columns = use.role == TableUse::Role::kSource && tokens.IsGroup(name + 1);
+  const bool has_columns =
+      use.role == TableUse::Role::kSource && tokens.IsGroup(name + 1) &&
+      std::ranges::all_of(tokens.Items(name + 1), [](Span item) { return item.size() == 1; });
   return has_columns ? tokens.Skip(name + 1) : name + 1;
 }
 
@@ -61,7 +64,8 @@ void SkipOperand(Cursor& in) {
   if (first.Is("interval")) {
     in.Skip();
     in.AcceptAny({"year", "years", "month", "months", "week", "weeks", "day", "days", "hour",
-                  "hours", "minute", "minutes", "second", "seconds", "millisecond", "milliseconds"});
+                  "hours", "minute", "minutes", "second", "seconds", "millisecond",
+                  "milliseconds"});
   } else if (first.name()) {
     if (!in.Accept({"with", "time", "zone"})) in.Accept({"without", "time", "zone"});
     if (in.Peek().Is("(") || in.Peek().string()) in.Skip();
@@ -116,10 +120,9 @@ void RewriteQualifier(const Tokens& tokens, Span name, const TablesBySuffix& una
     for (const auto& [full_name, table] : found->second) {
       if (!SameName(table->name.name, Unquote(tokens[i - 2]))) continue;
       if (i >= name.begin + 4 && !SameName(table->name.space, Unquote(tokens[i - 4]))) continue;
-      return edits.Replace({name.begin, i + 1},
-                           found->second.size() == 1
-                               ? QuoteName(table->suffix)
-                               : full_name.substr(full_name.find('.') + 1));
+      return edits.Replace({name.begin, i + 1}, found->second.size() == 1
+                                                    ? QuoteName(table->suffix)
+                                                    : full_name.substr(full_name.find('.') + 1));
     }
   }
 }
@@ -145,8 +148,8 @@ std::optional<LakeTable> FindInLake(const TableUse& use, Scope& scope) {
     if (scope.Exists(*name)) return LakeTable{*name};
     const size_t dollar = name->name.rfind('$');
     if (dollar == std::string::npos) return std::nullopt;
-    return FindSuffixed({"tarn", name->space, name->name.substr(0, dollar), name->name.substr(dollar + 1)},
-                        scope);
+    return FindSuffixed(
+        {"tarn", name->space, name->name.substr(0, dollar), name->name.substr(dollar + 1)}, scope);
   }
   return std::nullopt;
 }
@@ -161,7 +164,8 @@ size_t RewriteTableTail(const Tokens& tokens, TableUse& use, Edits& edits) {
   const size_t i = ReadAlias(tokens, use.span.end, use);
   if (AsOfEnd(tokens, i) == i) return i;
   if (use.role != TableUse::Role::kSource) {
-    tokens.Fail(i, "a past version cannot be changed; name the table, or a branch as t.branch_name");
+    tokens.Fail(i,
+                "a past version cannot be changed; name the table, or a branch as t.branch_name");
   }
   return RewriteAsOf(tokens, i, use, edits);
 }
@@ -169,7 +173,8 @@ size_t RewriteTableTail(const Tokens& tokens, TableUse& use, Edits& edits) {
 void RewriteSuffixed(const Tokens& tokens, Span span, const std::vector<TableUse>& uses,
                      Edits& edits) {
   const auto lacks_alias = [](const TableUse& use) {
-    return !use.alias && (use.role == TableUse::Role::kSource || use.role == TableUse::Role::kChanged);
+    return !use.alias &&
+           (use.role == TableUse::Role::kSource || use.role == TableUse::Role::kChanged);
   };
   TablesBySuffix unaliased;
   for (const TableUse& use : uses) {
@@ -180,7 +185,8 @@ void RewriteSuffixed(const Tokens& tokens, Span span, const std::vector<TableUse
     if (!use.suffixed) continue;
     const std::string& suffix = use.suffixed->suffix;
     const bool add_alias = lacks_alias(use) && unaliased[ToLower(suffix)].size() == 1;
-    edits.Replace(use.span, FullName(*use.suffixed) + (add_alias ? " AS " + QuoteName(suffix) : ""));
+    edits.Replace(use.span,
+                  FullName(*use.suffixed) + (add_alias ? " AS " + QuoteName(suffix) : ""));
   }
   if (unaliased.empty()) return;
   for (size_t i = span.begin; i < span.end;) {
