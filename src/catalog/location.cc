@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "catalog/metadata_name.h"
 #include "iceberg/paths.h"
 #include "storage/url.h"
 
@@ -56,6 +57,16 @@ bool SameFolder(std::string_view left, std::string_view right) {
   std::error_code missing;
   return one == other || (one.starts_with('/') && other.starts_with('/') &&
                           std::filesystem::equivalent(one, other, missing));
+}
+
+// A file that is in no folder named "metadata" was put aside alone, and says nothing of the rest.
+std::optional<std::string> MovedTo(const iceberg::Metadata& metadata) {
+  const std::string_view folder = ParentFolder(metadata.file);
+  if (FileName(folder) != "metadata" || SameFolder(folder, metadata.metadata_folder()) ||
+      SameFolder(ParentFolder(folder), metadata.location)) {
+    return std::nullopt;
+  }
+  return std::string(ParentFolder(folder));
 }
 
 }  // namespace tarn::catalog

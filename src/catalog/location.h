@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,5 +21,7 @@ bool FoldersOverlap(std::string_view left, std::string_view right);
 
 // Whether two locations are one folder, however they are spelt, and through whichever local links.
 bool SameFolder(std::string_view left, std::string_view right);
+// The folder in which the table now lies, if its metadata file shows that it was copied there.
+std::optional<std::string> MovedTo(const iceberg::Metadata& metadata);
 
 }  // namespace tarn::catalog

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/parallel.h"
 #include "catalog/jdbc_tables.h"
 #include "catalog/location.h"
@@ -130,6 +131,11 @@ class SqliteCatalog : public Catalog {
     if (!tables_.SwapAll({{.table = table, .to = metadata_file}}, check)) {
       throw Error(Code::kExists, "table {} already exists; drop it, or choose another name",
                   iceberg::ToString(table));
+    }
+    if (MovedTo(*metadata)) {
+      log::Warning(
+          Format("{} is a copy: table {} reads, writes and purges the original's files in {}",
+                 metadata_file, iceberg::ToString(table), metadata->location));
     }
     return metadata;
   }

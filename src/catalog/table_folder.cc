@@ -33,16 +33,6 @@ iceberg::MetadataPtr ReadFolder(storage::ObjectStore& store, const std::string& 
   }
 }
 
-// A file that is in no folder named "metadata" was put aside alone, and says nothing of the rest.
-std::optional<std::string> MovedTo(const iceberg::Metadata& metadata) {
-  const std::string_view folder = ParentFolder(metadata.file);
-  if (FileName(folder) != "metadata" || SameFolder(folder, metadata.metadata_folder()) ||
-      SameFolder(ParentFolder(folder), metadata.location)) {
-    return std::nullopt;
-  }
-  return std::string(ParentFolder(folder));
-}
-
 }  // namespace
 
 std::optional<FoundTable> FindTable(const storage::Env& env, const std::string& url,

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "iceberg/fixture.h"
 #include "iceberg/schema_json.h"
 
@@ -113,6 +115,64 @@ TEST(Metadata, ReadsInitialDefaults) {
   EXPECT_THAT([&] { parse("uuid", R"("12")"); }, ThrowsError(Code::kCorrupt, "default value"));
 }
 
+TEST(SchemaJson, WritesDefaultsInTheFormThatItReads) {
+  const auto json_of = [](std::string_view type, const Literal& value) {
+    table::Schema schema{{Column(1, "a", type)}};
+    schema.fields[0].write_default = value;
+    const std::string json = SchemaToJson(schema);
+    EXPECT_EQ(ParseSchema(json), schema);
+    const size_t start = json.find("default\":") + 9;
+    return json.substr(start, json.size() - start - 3);
+  };
+  EXPECT_EQ(json_of("boolean", false), "false");
+  EXPECT_EQ(json_of("double", 3.0), "3.0");
+  EXPECT_EQ(json_of("float", double{0.1F}), "0.1");
+  EXPECT_EQ(json_of("decimal(20,10)", table::Int128{-5}), R"("-0.0000000005")");
+  EXPECT_EQ(json_of("date", int64_t{-719'162}), R"("0001-01-01")");
+  EXPECT_EQ(json_of("time", int64_t{1'000'002}), R"("00:00:01.000002")");
+  EXPECT_EQ(json_of("timestamptz", int64_t{-1}), R"("1969-12-31T23:59:59.999999+00:00")");
+  EXPECT_EQ(json_of("string", std::string()), R"("")");
+  EXPECT_EQ(json_of("binary", std::string("A\xFF")), R"("41FF")");
+  EXPECT_EQ(json_of("uuid", std::string(16, '\xAB')), R"("abababab-abab-abab-abab-abababababab")");
+  EXPECT_THAT([&] { json_of("double", std::nan("")); }, ThrowsError(Code::kInvalid, "default"));
+  EXPECT_THAT([&] { json_of("int", int64_t{1} << 31); }, ThrowsError(Code::kInvalid, "default"));
+}
+
+TEST(Metadata, KeepsTransformsOfSeveralColumnsAsUnknown) {
+  const Metadata metadata = V1With(R"(,"partition-specs":[{"spec-id":0,"fields":[
+      {"name":"z","transform":"bucket[4]","source-ids":[1,2]}]}])");
+  EXPECT_EQ(metadata.spec().fields.at(0).transform.kind, Transform::Kind::kUnknown);
+  EXPECT_EQ(ToJson(metadata.spec().fields),
+            R"([{"name":"z","transform":"bucket[4]","source-ids":[1,2],"field-id":1000}])");
+}
+
+TEST(Metadata, RefusesEncryptionByName) {
+  for (const char* members :
+       {R"(,"encryption-keys":[{"key-id":"k"}])", R"(,"properties":{"encryption.key-id":"k"})"}) {
+    EXPECT_THAT([&] { V1With(members); }, ThrowsError(Code::kUnsupported, "encryption"));
+  }
+}
+
+TEST(TableCommit, HandsOutEachRowIdOnce) {
+  const Metadata v2 = ParseMetadata(kV2, "f");
+  const Metadata v3 = Apply({.updates = {UpgradeFormatVersion{3}}}, &v2, 0);
+  const auto add = [](int64_t sequence_number, std::optional<int64_t> first_row_id) {
+    return TableCommit{.updates = {AddSnapshot{{.id = SnapshotId{sequence_number},
+                                                .sequence_number = sequence_number,
+                                                .manifest_list = "l",
+                                                .first_row_id = first_row_id,
+                                                .added_rows = 10}}}};
+  };
+  EXPECT_FALSE(CanApply(add(4, std::nullopt), &v3));
+  const Metadata next = ParseMetadata(ToJson(Apply(add(4, 0), &v3, 0)), "g");
+  EXPECT_EQ(next.next_row_id, 10);
+  EXPECT_EQ(next.snapshots.back()->added_rows, 10);
+  EXPECT_FALSE(CanApply(add(5, 0), &next));
+  EXPECT_TRUE(CanApply(add(5, 10), &next));
+  EXPECT_THAT([&] { Apply({.updates = {UpgradeFormatVersion{2}}}, &next, 0); },
+              ThrowsError(Code::kInvalid, "lowered"));
+}
+
 TEST(TableCommit, LosesWhenAnythingItAssumedHasChanged) {
   const Metadata base = ParseMetadata(kV2, "f");
   const std::vector<std::pair<Requirement, Requirement>> met_and_unmet = {
@@ -122,6 +182,8 @@ TEST(TableCommit, LosesWhenAnythingItAssumedHasChanged) {
       {AssertLastAssignedFieldId{FieldId{1}}, AssertLastAssignedFieldId{FieldId{2}}},
       {AssertCurrentSchemaId{4}, AssertCurrentSchemaId{0}},
       {AssertDefaultSpecId{0}, AssertDefaultSpecId{1}},
+      {AssertLastAssignedPartitionId{999}, AssertLastAssignedPartitionId{1000}},
+      {AssertDefaultSortOrderId{1}, AssertDefaultSortOrderId{0}},
       {AssertDefaultSpecId{0}, AssertCreate{}}};
   for (const auto& [met, unmet] : met_and_unmet) {
     EXPECT_TRUE(CanApply({.requirements = {met}}, &base));
