@@ -45,13 +45,11 @@ class Purger {
     Try(metadata_.file, [&] {
       for (const std::string& file : iceberg::StatisticsFiles(metadata_)) Delete(file);
     });
-    for (const iceberg::MetadataLogEntry& entry : metadata_.metadata_log) Delete(entry.file);
+    for (const iceberg::MetadataLogEntry& entry : metadata_.metadata_log)
+      DeleteMetadata(entry.file);
     Try(metadata_.metadata_folder(), [&] { DeleteUnloggedMetadata(); });
-    if (const auto name = catalog::ParseMetadataName(metadata_.file); name && !name->unique) {
-      Delete(Format("{}/{}", catalog::ParentFolder(metadata_.file), catalog::kVersionHint));
-    }
     Flush();
-    Delete(metadata_.file);
+    DeleteMetadata(metadata_.file);
     Flush();
     Try(metadata_.location, [&] {
       const storage::Url url = storage::ParseUrl(metadata_.location);
@@ -97,7 +95,15 @@ class Purger {
     ParallelFor(files.size(), kIoThreads,
                 [&](size_t i) { Try(files[i].url, [&] { own[i] = IsOwn(files[i]) ? 1 : 0; }); });
     for (size_t i = 0; i < files.size(); ++i) {
-      if (own[i] != 0) Delete(files[i].url);
+      if (own[i] != 0) DeleteMetadata(files[i].url);
+    }
+  }
+
+  // A table that has ever had no catalog has a version hint.
+  void DeleteMetadata(const std::string& file) {
+    Delete(file);
+    if (const auto name = catalog::ParseMetadataName(file); name && !name->unique) {
+      Delete(Format("{}/{}", catalog::ParentFolder(file), catalog::kVersionHint));
     }
   }
 
