@@ -122,7 +122,7 @@ def test_a_windows_file_reads_like_a_clean_one(tarn, tmp_path):
         (b"SELECT 1\0 WHERE false", "NUL byte"),
         (b"SELECT '\xe9'", "not valid UTF-8"),
         (b"SELECT 1 /* ; SELECT 2", "unterminated"),
-        (b"SELECT " + b"(" * 100_000, "Parser Error"),
+        (b"SELECT " + b"(" * 100_000, "nested more than"),
     ],
     ids=["missing", "utf-16", "nul", "latin-1", "open comment", "nesting"],
 )
@@ -250,6 +250,13 @@ def test_the_shell_completes_keywords_tables_and_columns(open_shell, lake):
     shell.prompt("SHOW TBLP\t warehouse.orders;\n", "format-version,2")
     shell.prompt("FROM outl\tchea\t;\n", "v\r\n7\r\n")
     shell.type("FROM system.mirror\t", "mirror_events  mirror_tables  mirrors")
+
+
+def test_the_shells_history_holds_no_key(open_shell, tmp_path):
+    open_shell().prompt("CREATE NAMED COLLECTION c AS secret_access_key = 'hush';\n")
+    history = (tmp_path / ".tarn_history").read_text()
+    assert "COLLECTION" in history
+    assert "hush" not in history
 
 
 def test_a_failed_transaction_commits_nothing(open_shell):

@@ -233,7 +233,6 @@ class Rewriter {
     }
     const size_t end = tokens_.NameEnd(i);
     if (role == Role::kSource && tokens_[end].Is("(")) return i;
-    expressions_.Word(i);
     return Use({.role = role, .span = {i, end}, .parts = tokens_.NameParts({i, end})});
   }
 
@@ -242,6 +241,7 @@ class Rewriter {
       use.alias = Unquote(tokens_[use.span.begin - 2]);
     }
     if (MayBeInLake(use)) use.suffixed = FindSuffixed(use.parts, scope_);
+    if (!use.suffixed) expressions_.Word(use.span.begin);  // Else the whole name is replaced.
     Cursor in(tokens_, RewriteTableTail(tokens_, use, edits_));
     // A statement has one INSERT of its own. Others are in WITH, where DuckDB refuses them.
     if (use.role == Role::kInserted && frames_.size() == 1 && !std::exchange(inserts_, true)) {

@@ -183,12 +183,6 @@ class Connection::Impl {
       }
     }
     std::visit([&](const auto& command) { Dispatch(context, command); }, parsed.command);
-    // As by EXPLAIN ANALYZE COMMIT.
-    if (std::holds_alternative<dialect::Query>(parsed.command) && HasUncommittedChanges() &&
-        session_.transaction_state() == State::kNone) {
-      throw Error(Code::kInvalid,
-                  "the transaction ended, and nothing was committed; use a plain COMMIT");
-    }
   }
 
   template <typename Command>

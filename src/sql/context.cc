@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "dialect/commands.h"
 #include "dialect/secrets.h"
 #include "engine/names.h"
@@ -23,6 +24,12 @@ std::optional<TableName> Context::Resolve(const std::vector<std::string>& parts,
 }
 
 std::optional<std::string> Context::ResolveNamespace(const std::vector<std::string>& parts) {
+  // DuckDB takes a catalog's name for its current namespace, which DROP must never do.
+  if (const std::string name = parts.size() == 1 ? ToLower(parts.front()) : "";
+      name == engine::kCatalogName || name == "system" || name == "temp") {
+    throw Error(Code::kInvalid, "{0} is a catalog; for a namespace of that name, write {1}.{0}",
+                name, engine::kCatalogName);
+  }
   return parts_.session.ResolveNamespace(parts, tables_);
 }
 

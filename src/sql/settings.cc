@@ -79,7 +79,8 @@ std::optional<EngineSetting> Set(Settings& settings, const std::string& name,
   if (!IsOwnSetting(name)) return EngineSetting{name, value};
   if (const std::string other = EngineName(name); !other.empty()) {
     const bool automatic = value == "" || (other == "threads" && (value == "0" || value == "auto"));
-    return EngineSetting{other, automatic ? std::nullopt : value};
+    if (value && !automatic) return EngineSetting{other, value};
+    return other == "timezone" ? EngineSetting{other, "UTC"} : EngineSetting{other};
   }
   if (const Option* option = FindOption(name)) {
     option->set(settings, name, value.value_or(option->initial));

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/sql/line_editor.h"
+#include "dialect/secrets.h"
 #include "dialect/tokenizer.h"
 
 namespace tarn::cli {
@@ -56,7 +57,9 @@ class Shell {
       splitter_.Append(line);
       while (auto statement = splitter_.Next()) statements_.push_back(*std::move(statement));
       if (splitter_.InStatement()) return;
-      if (!statements_.empty()) editor_.Remember(entry_.substr(0, entry_.size() - 1));
+      if (!statements_.empty()) {
+        editor_.Remember(dialect::MaskSecrets(entry_.substr(0, entry_.size() - 1)));
+      }
       for (const dialect::Statement& statement : statements_) runner_.Run(statement);
     } catch (const Error& error) {
       if (Runner::TakeInterrupt()) log::Notice("");  // Moves past the terminal's "^C".

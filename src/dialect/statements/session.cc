@@ -40,8 +40,7 @@ MaybeCommand ReadSetting(Reader& in) {
   if (!in.Peek().name()) return {};
   const size_t start = in.at();
   Setting setting{.name = ToLower(in.Key("a setting's name"))};
-  const bool time_zone = setting.name == "spark.sql.session.timezone";
-  if (!time_zone && !in.scope.IsSetting(setting.name)) {
+  if (!in.scope.IsSetting(setting.name)) {
     if (!setting.name.starts_with("spark.")) return {};
     in.MoveTo(start);
     in.Refuse(Format("the setting {}", setting.name), "leave it out");
@@ -53,18 +52,15 @@ MaybeCommand ReadSetting(Reader& in) {
     if (!in.Accept("to")) in.Expect("=");
     if (!in.Peek(1).text.empty() || !in.Accept("default")) setting.value = ReadSettingValue(in);
   }
-  if (!time_zone) return setting;
-  Query query;
-  query.sql.Add(setting.value ? "SET TimeZone = " + QuoteString(*setting.value) : "RESET TimeZone",
-                in.tokens()[start].offset);
-  return query;
+  return setting;
 }
 
 // Each statement reads the catalog afresh, so there is nothing to do.
 Command ReadRefresh(Reader& in) {
   const size_t start = in.at();
   if (const auto name = in.LakeName(); name && !in.scope.Exists(*name)) {
-    in.tokens().Fail(start, Format("there is no table {}.{}", name->space, name->name), Code::kNotFound);
+    in.tokens().Fail(start, Format("there is no table {}.{}", name->space, name->name),
+                     Code::kNotFound);
   }
   return Query{};
 }
@@ -77,7 +73,8 @@ MaybeCommand ReadSession(Reader& in) {
   }
   if (in.Peek().IsAny({"set", "reset"})) return ReadSetting(in);
   if (in.Accept({"refresh", "table"})) return ReadRefresh(in);
-  if (in.Accept("use") && in.Peek().IsAny({"namespace", "database", "schema"}) && in.Peek(1).name()) {
+  if (in.Accept("use") && in.Peek().IsAny({"namespace", "database", "schema"}) &&
+      in.Peek(1).name()) {
     in.edits.Replace(in.at(), "");
     if (in.Peek(1).Is("default")) in.edits.Replace(in.at() + 1, QuoteName(in.Peek(1).text));
   }
