@@ -121,6 +121,18 @@ void MatchByName(const std::string& source, const TableCatalogEntry& table,
   }
 }
 
+// As Spark does. DuckDB can plan few of them, and then says only that it has lost the target.
+void RefuseSubqueryInOn(ClientContext& context, const duckdb::MergeIntoStatement& merge) {
+  if (!merge.join_condition || !merge.join_condition->HasSubquery()) return;
+  WithTable(context, *merge.target, [](const auto& /*name*/, const TableCatalogEntry& table) {
+    if (LakeSchema(table) == nullptr) return;
+    throw Error(Code::kUnsupported,
+                "cannot merge into {}.{}: ON may not hold a subquery; move it into the source, or "
+                "into a WHEN condition",
+                table.schema.name, table.name);
+  });
+}
+
 // DuckDB's stars go by position, and Spark's by name.
 void AdaptMerge(ClientContext& context, const std::string& sql, duckdb::MergeIntoStatement& merge) {
   std::vector<duckdb::MergeIntoAction*> stars;
@@ -198,6 +210,7 @@ void AdaptInner(ClientContext& context, const std::string& sql, duckdb::SQLState
     auto& update = parsed.Cast<duckdb::UpdateStatement>();
     ExpandTargets(context, *update.table, *update.set_info);
   } else if (parsed.type == Kind::MERGE_INTO_STATEMENT) {
+    RefuseSubqueryInOn(context, parsed.Cast<duckdb::MergeIntoStatement>());
     AdaptMerge(context, sql, parsed.Cast<duckdb::MergeIntoStatement>());
   } else if (parsed.type == Kind::INSERT_STATEMENT) {
     RefuseOnConflict(context, parsed.Cast<duckdb::InsertStatement>());

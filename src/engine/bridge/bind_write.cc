@@ -14,6 +14,7 @@
 #include <duckdb/planner/planner_extension.hpp>
 
 #include "engine/bridge/errors.h"
+#include "engine/bridge/mend_merge.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_entry.h"
 #include "engine/bridge/table_scan.h"
@@ -201,6 +202,7 @@ void BindIf(ClientContext& context, LogicalOperator& plan) {
 void Visit(ClientContext& context, LogicalOperator& plan) {
   // What these hold has been through a planner of its own.
   if (plan.type == Kind::LOGICAL_PREPARE || plan.type == Kind::LOGICAL_EXECUTE) return;
+  if (plan.type == Kind::LOGICAL_MERGE_INTO) MendMerge(plan.Cast<duckdb::LogicalMergeInto>());
   BindIf<duckdb::LogicalInsert>(context, plan);
   BindIf<duckdb::LogicalDelete>(context, plan);
   BindIf<duckdb::LogicalUpdate>(context, plan);

@@ -261,7 +261,7 @@ TEST_F(SessionTest, OnlyAFailureAtRunTimeSpoilsATransaction) {
   Query("BEGIN");
   EXPECT_THROW(Query("FROM garbled"), Error);
   EXPECT_EQ(session.transaction_state(), State::kOpen);
-  EXPECT_THROW(Query("SELECT error('x' || n) FROM numbers"), Error);
+  EXPECT_THROW(Query("INSERT INTO t SELECT error('x' || n), NULL FROM numbers"), Error);
   EXPECT_EQ(session.transaction_state(), State::kFailed);
   Query("ROLLBACK; BEGIN READ ONLY");
   EXPECT_EQ(session.transaction_state(), State::kReadOnly);
