@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness.readers import pyiceberg_catalog
 
 ROWS = """
@@ -138,3 +140,21 @@ def test_sparks_statements_make_the_same_tables(tarn, spark):
     for name in "abc":
         ours, theirs = (catalog.load_table((space, name)) for space in ("ours", "theirs"))
         assert definition(ours) == definition(theirs), name
+
+
+def test_explain_changes_nothing(tarn):
+    tarn.sql("CREATE TABLE t AS SELECT 1 AS a")
+    before = tarn.lake.metadata_locations()
+    for statement in ("INSERT OVERWRITE t SELECT 2", "CREATE TABLE u USING iceberg AS FROM t"):
+        result = tarn.run("sql", "-c", f"EXPLAIN {statement}")
+        assert "┌─" in result.stdout
+        assert "this is the plan of the" in result.stderr
+    assert tarn.lake.metadata_locations() == before
+
+
+@pytest.mark.parametrize("start", ["CREATE TABLE u USING iceberg AS", "CREATE VIEW u AS", ""])
+def test_an_error_points_into_the_users_own_text(tarn, start):
+    tarn.sql("CREATE TABLE t AS SELECT 1 AS a")
+    statement = f"{start} SELECT `name`, array(1L, nope) FROM t.refs"
+    *_, line, mark = tarn.run("sql", "-c", statement, status=1).stderr.splitlines()
+    assert line[mark.index("^") :] == "nope) FROM t.refs"

@@ -63,7 +63,9 @@ void Edits::Add(Span span, Place place, std::string text) {
 
 Rewritten Edits::Apply(Span span) {
   if (span.size() == 0) return {};
-  const auto key = [](const Edit& edit) { return std::tie(edit.token, edit.place, edit.rank); };
+  const auto key = [](const Edit& edit) {
+    return std::tuple(edit.token, edit.place, -int64_t{edit.end}, edit.rank);
+  };
   if (!std::ranges::is_sorted(edits_, {}, key)) std::ranges::sort(edits_, {}, key);
   Copier copier(tokens_, span.begin, tokens_[span.begin].offset);
   for (const Edit& edit : edits_) {

@@ -26,7 +26,8 @@ struct Family {
 };
 constexpr auto kFamilies = std::to_array<Family>({
     {" boolean bool logical ", Kind::kBoolean},
-    {" int integer int4 int32 signed integral smallint int2 int16 short tinyint int1 utinyint uint8 "
+    {" int integer int4 int32 signed integral smallint int2 int16 short tinyint int1 utinyint "
+     "uint8 "
      "usmallint uint16 ",
      Kind::kInt},
     {" byte ", Kind::kInt, "TINYINT"},
@@ -104,7 +105,8 @@ class TypeReader {
 
  private:
   void Descend() {
-    if (++depth_ > kMaxDepth) in_.Refuse(Format("a type nested over {} deep", kMaxDepth), "flatten it");
+    if (++depth_ > kMaxDepth)
+      in_.Refuse(Format("a type nested over {} deep", kMaxDepth), "flatten it");
   }
 
   std::string TextFrom(size_t start) const {
@@ -195,7 +197,7 @@ class TypeReader {
       return std::nullopt;
     }
     bool zoned = name == "timestamp" && flavor_ == Flavor::kSpark;
-    int64_t digits = name == "datetime64" ? 3 : kMicrosecondDigits;
+    int64_t digits = kMicrosecondDigits;
     const auto read_argument = [&] {
       if (!in_.Peek().string()) {
         digits = in_.Integer("a number of digits", 0, 9);
@@ -212,6 +214,8 @@ class TypeReader {
     if (to_store_ && digits > kMicrosecondDigits) return std::nullopt;
     if (name == "time") return zoned ? std::nullopt : std::optional(Spelled{{.kind = Kind::kTime}});
     if (zoned) return Spelled{{.kind = Kind::kTimestampTz}, "TIMESTAMPTZ"};
+    // DuckDB cannot cast a zoned time to its coarser types.
+    if (name == "datetime64") digits = std::max(digits, kMicrosecondDigits);
     return Spelled{{.kind = Kind::kTimestamp},
                    digits == kMicrosecondDigits ? "TIMESTAMP" : Format("TIMESTAMP({})", digits)};
   }
@@ -278,7 +282,9 @@ class TypeReader {
 
 }  // namespace
 
-Type ReadType(Cursor& cursor, Flavor flavor) { return TypeReader(cursor, flavor, true).Read().type; }
+Type ReadType(Cursor& cursor, Flavor flavor) {
+  return TypeReader(cursor, flavor, true).Read().type;
+}
 
 size_t RewriteType(const Tokens& tokens, size_t i, Flavor flavor, Edits& edits) {
   bool foreign = MayBeForeign(tokens, i, flavor);

@@ -132,6 +132,8 @@ TEST(Rewriter, FindsSuffixes) {
        R"(INSERT INTO tarn."default"."t$branch_b" VALUES (1))"},
       {"DELETE FROM t.branch_b x USING t.refs r",
        R"(DELETE FROM tarn."default"."t$branch_b" x USING tarn."default"."t$refs" r)"},
+      {"SELECT default.t.refs.a FROM default.t.refs",
+       R"(SELECT "refs".a FROM tarn."default"."t$refs" AS "refs")"},
       {"DESCRIBE TABLE t.files", R"(DESCRIBE TABLE tarn."default"."t$files")"},
       {"DESCRIBE EXTENDED t.files", R"(DESCRIBE tarn."default"."t$files")"},
       {"FROM nothing.files, tmp.files", "FROM nothing.files, tmp.files"},
