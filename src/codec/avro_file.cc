@@ -1,8 +1,10 @@
 #include "codec/avro_file.h"
 
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "codec/compression.h"
 
 namespace tarn::codec {
@@ -20,6 +22,41 @@ std::string UnsnappyBlock(std::string_view block) {
   for (const char byte : block.substr(end)) checksum = (checksum << 8) | static_cast<uint8_t>(byte);
   if (checksum != Crc32(contents)) throw Error(Code::kCorrupt, "an Avro block fails its checksum");
   return contents;
+}
+
+// Deflate expands about a thousand times at most, so these give no more than one block may.
+constexpr size_t kBatchBytes = kMaxAvroBlockBytes >> 10;
+
+struct Block {
+  uint64_t records = 0;
+  std::string_view stored;
+  std::string contents;
+};
+
+// One block, and as many more as fit in `max_bytes` together with it.
+std::vector<Block> TakeBlocks(AvroDecoder& file, const AvroHead& head, size_t max_bytes) {
+  std::vector<Block> blocks;
+  const size_t start = file.remaining();
+  do {
+    AvroDecoder next = file;
+    Block block{.records = static_cast<uint64_t>(next.ReadLong()), .stored = next.ReadBytes()};
+    head.CheckMarker(next.ReadFixed(kAvroSyncBytes));
+    if (!blocks.empty() && start - next.remaining() > max_bytes) break;
+    blocks.push_back(std::move(block));
+    file = next;
+  } while (file.remaining() > 0);
+  return blocks;
+}
+
+void ReadRecords(const Block& block, const std::function<void(AvroDecoder&)>& read) {
+  AvroDecoder in(block.contents);
+  uint64_t records = block.records;
+  if (records <= block.contents.size()) {
+    for (; records > 0; --records) read(in);
+  }
+  if (records > 0 || in.remaining() > 0) {
+    throw Error(Code::kCorrupt, "an Avro block does not hold the records that it counts");
+  }
 }
 
 }  // namespace
@@ -54,20 +91,14 @@ std::string AvroHead::Decompress(std::string_view block) const {
                            kMaxAvroBlockBytes);
 }
 
-void AvroReader::ForEach(const std::function<void(AvroDecoder&)>& read) const {
+void AvroReader::ForEach(const std::function<void(AvroDecoder&)>& read, size_t threads) const {
+  const bool batched = threads > 1 && header().at("avro.codec") == "deflate";
   AvroDecoder file(blocks_);
   while (file.remaining() > 0) {
-    auto records = static_cast<uint64_t>(file.ReadLong());
-    const std::string_view stored = file.ReadBytes();
-    head_.CheckMarker(file.ReadFixed(kAvroSyncBytes));
-    const std::string contents = head_.Decompress(stored);
-    AvroDecoder block(contents);
-    if (records <= contents.size()) {
-      for (; records > 0; --records) read(block);
-    }
-    if (records > 0 || block.remaining() > 0) {
-      throw Error(Code::kCorrupt, "an Avro block does not hold the records that it counts");
-    }
+    std::vector<Block> blocks = TakeBlocks(file, head_, batched ? kBatchBytes : 0);
+    ParallelFor(blocks.size(), threads,
+                [&](size_t i) { blocks[i].contents = head_.Decompress(blocks[i].stored); });
+    for (const Block& block : blocks) ReadRecords(block, read);
   }
 }
 

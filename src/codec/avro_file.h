@@ -51,8 +51,8 @@ class AvroReader {
 
   const AvroHeader& header() const { return head_.header(); }
   const AvroType& schema() const { return head_.schema(); }
-  // `read` must consume exactly one record.
-  void ForEach(const std::function<void(AvroDecoder&)>& read) const;
+  // `read` must consume exactly one record. It runs on this thread; others help to decompress.
+  void ForEach(const std::function<void(AvroDecoder&)>& read, size_t threads = 1) const;
 
  private:
   AvroHead head_;

@@ -275,15 +275,17 @@ void CheckWhole(const ManifestFile& manifest, int64_t size_bytes, uint64_t entri
 }  // namespace
 
 void DecodeManifest(std::string_view bytes, const ManifestFile& manifest, const Metadata& metadata,
-                    const EntryFilter& filter, const EntryVisitor& visit) {
+                    const EntryFilter& filter, const EntryVisitor& visit, size_t threads) {
   const codec::AvroReader reader(bytes);
   EntryDecoder decoder(reader.schema(), manifest, metadata);
   decoder.DetectFixedLengths(reader);
   uint64_t entries = 0;
-  reader.ForEach([&](AvroDecoder& in) {
-    ++entries;
-    decoder.Next(in, filter, visit);
-  });
+  reader.ForEach(
+      [&](AvroDecoder& in) {
+        ++entries;
+        decoder.Next(in, filter, visit);
+      },
+      threads);
   CheckWhole(manifest, std::ssize(bytes), entries);
 }
 

@@ -25,6 +25,6 @@ struct EntryFilter {
 // Visits the entries of a manifest of any version in order, deleted ones too. The spec comes from
 // `metadata`, never from the file's header. Throws Code::kCorrupt or Code::kUnsupported.
 void DecodeManifest(std::string_view bytes, const ManifestFile& manifest, const Metadata& metadata,
-                    const EntryFilter& filter, const EntryVisitor& visit);
+                    const EntryFilter& filter, const EntryVisitor& visit, size_t threads = 1);
 
 }  // namespace tarn::iceberg

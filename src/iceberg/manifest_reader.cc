@@ -77,8 +77,8 @@ std::vector<ManifestFile> ManifestReader::LiveManifests(const Snapshot* snapshot
 }
 
 void ManifestReader::Read(const ManifestFile& manifest, const EntryFilter& filter,
-                          const EntryVisitor& visit) const {
-  Decode(Fetch(manifest), manifest, filter, visit);
+                          const EntryVisitor& visit, size_t threads) const {
+  Decode(Fetch(manifest), manifest, filter, visit, threads);
 }
 
 std::vector<std::vector<ManifestEntry>> ManifestReader::Collect(
@@ -141,9 +141,10 @@ ManifestReader::Bytes ManifestReader::Fetch(const ManifestFile& manifest) const 
 // The stored form is what is cached: entries take many times the room, and a scan decodes few.
 // A damaged file is not kept, so that it can be mended.
 void ManifestReader::Decode(const Bytes& bytes, const ManifestFile& manifest,
-                            const EntryFilter& filter, const EntryVisitor& visit) const {
+                            const EntryFilter& filter, const EntryVisitor& visit,
+                            size_t threads) const {
   NamingFile(Locate(manifest.path),
-             [&] { DecodeManifest(*bytes, manifest, metadata_, filter, visit); });
+             [&] { DecodeManifest(*bytes, manifest, metadata_, filter, visit, threads); });
   if (cache_ == nullptr) return;
   cache_->Put(CacheKey("manifest", manifest.path, manifest.added_snapshot_id), bytes,
               bytes->capacity());

@@ -33,8 +33,9 @@ class ManifestReader {
   // Those of them that may have live files.
   std::vector<ManifestFile> LiveManifests(const Snapshot* snapshot) const;
   // Visits every entry that passes `filter`, deleted ones too, with all its statistics.
-  void Read(const ManifestFile& manifest, const EntryFilter& filter,
-            const EntryVisitor& visit) const;
+  // It does so on this thread, and decompresses on `threads`.
+  void Read(const ManifestFile& manifest, const EntryFilter& filter, const EntryVisitor& visit,
+            size_t threads = 1) const;
   // The same entries for each of `manifests`, which are read in parallel.
   std::vector<std::vector<ManifestEntry>> Collect(std::span<const ManifestFile> manifests,
                                                   const EntryFilter& filter) const;
@@ -48,7 +49,7 @@ class ManifestReader {
   ManifestFile Describe(const std::string& path, SnapshotId snapshot_id) const;
   Bytes Fetch(const ManifestFile& manifest) const;
   void Decode(const Bytes& bytes, const ManifestFile& manifest, const EntryFilter& filter,
-              const EntryVisitor& visit) const;
+              const EntryVisitor& visit, size_t threads = 1) const;
 
   storage::ObjectStore& store_;
   const Metadata& metadata_;

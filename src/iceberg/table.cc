@@ -86,8 +86,10 @@ std::vector<ScanTask> Table::PlanScan(const Predicate& filter) const {
   std::vector<std::vector<ManifestEntry>> read(manifests.size());
   ParallelFor(manifests.size(), kIoThreads, [&](size_t i) {
     const ManifestFile& manifest = manifests[i];
-    reader.Read(manifest, Wanted(filter, schema(), partitions.For(manifest), manifest.deletes),
-                [&](ManifestEntry&& entry) { read[i].push_back(std::move(entry)); });
+    reader.Read(
+        manifest, Wanted(filter, schema(), partitions.For(manifest), manifest.deletes),
+        [&](ManifestEntry&& entry) { read[i].push_back(std::move(entry)); },
+        std::max<size_t>(env_.threads / manifests.size(), 1));
   });
   const auto gather = [&](bool deletes) {
     std::vector<ManifestEntry> entries;
