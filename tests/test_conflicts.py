@@ -19,7 +19,7 @@ ROWS = [(1, "a", 0), (2, "a", 0), (3, "a", 0), (4, "b", 0), (5, "b", 0)]
 
 @contextmanager
 def transaction(tarn, *statements, commits=True):
-    """Runs `statements` after BEGIN, then the body, then COMMIT, which works or meets a conflict."""
+    """Runs `statements` after BEGIN, then the body, then COMMIT, which works or conflicts."""
     with Client(tarn) as client:
         before = files(tarn.lake)
         client.sql("; ".join(["BEGIN", *statements]))
