@@ -132,9 +132,10 @@ def test_uuid_fixed_and_time_as_iceberg_java_writes_them(form, lake, tarn, spark
     """Spark's SQL cannot make these types, so its JVM writes them through Iceberg's own API."""
     create(spark, lake, "id int", form)
     session = spark.session(lake)
-    java = session._jvm  # noqa: SLF001
+    java = session._jvm
     iceberg = java.org.apache.iceberg
-    table = iceberg.spark.Spark3Util.loadIcebergTable(session._jsparkSession, TABLE)  # noqa: SLF001
+    in_java = session._jsparkSession
+    table = iceberg.spark.Spark3Util.loadIcebergTable(in_java, f"tarn.{TABLE}")
     uuid = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
     cells = {
         "u": ("uuid", java.java.util.UUID.fromString(uuid)),
