@@ -74,3 +74,10 @@ setup_toolchain() {
   export TARN_TOOLCHAIN TARN_DUCKDB_HEADERS
   export CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 }
+
+# Exports what the preset `sanitize` and its programs read.
+setup_sanitizers() {
+  TARN_CLANG=$(conda_env sanitize "$ROOT/scripts/envs/sanitize.yml") || exit 1
+  export TARN_CLANG ASAN_SYMBOLIZER_PATH=$TARN_CLANG/bin/llvm-symbolizer-22
+  export UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1}
+}
