@@ -82,7 +82,8 @@ class Statement {
     if (options_.operation == Operation::kInsert && writer_) edit.added_files = writer_->Finish();
     const Partitions replaced = options_.overwrite ? Overwrite(edit.added_files) : Partitions();
     ApplyDeletes(edit);
-    if (edit.added_files.empty() && edit.removed_data_files.empty() && !edit.remove_all_files) return;
+    if (edit.added_files.empty() && edit.removed_data_files.empty() && !edit.remove_all_files)
+      return;
 
     edit.operation = OperationOf(edit);
     edit.read = Conflicts();
@@ -164,14 +165,15 @@ class Statement {
     }
   }
 
-  // Spark's overwrites and truncations remove whatever they find when they commit. These remove
-  // what they saw, so they must see all.
+  // As in Spark, except that a partial overwrite removes only the files that it saw, and so must
+  // have seen all.
   iceberg::ReadSet Conflicts() const {
     iceberg::ReadSet read = target_->Read();
+    if (target_->all_deleted()) return read;
     if (options_.operation == Operation::kInsert) {
       read.no_new_data = read.no_new_deletes = options_.overwrite.has_value();
     } else {
-      read.no_new_data = settings_.serializable || target_->all_deleted();
+      read.no_new_data = settings_.serializable;
       read.no_new_deletes = settings_.merge_on_read && options_.operation != Operation::kDelete;
     }
     return read;

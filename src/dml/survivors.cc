@@ -56,14 +56,14 @@ int64_t CountSurvivors(const Workspace& workspace, const FileDeletes& file,
   const bool by_value = std::ranges::any_of(file.task.deletes.own(), [](const auto& deletes) {
     return deletes->content == table::FileContent::kEqualityDeletes;
   });
-  if (by_value) {
+  // Old imports give a count of 0 or -1 for Avro files.
+  const int64_t rows = file.task.file.rows;
+  if (by_value || rows <= 0) {
     int64_t count = 0;
     ReadSurvivors(workspace, file, {}, earlier,
-                  [&count](const write::Batch& rows) { count += rows->num_rows(); });
+                  [&count](const write::Batch& batch) { count += batch->num_rows(); });
     return count;
   }
-  const int64_t rows = file.task.file.rows;
-  if (rows <= 0) return 0;
   // Earlier deletes may name positions that the file does not have.
   return rows - static_cast<int64_t>((earlier.For(file.task) | file.positions).rank(rows - 1));
 }

@@ -15,7 +15,7 @@ namespace tarn::dml {
 // How many files may be read at once.
 size_t CountReaders(const Workspace& workspace);
 
-// Opens the data file only if it has equality deletes. Ignores `file.whole`.
+// Opens the data file only if it has equality deletes or no row count. Ignores `file.whole`.
 int64_t CountSurvivors(const Workspace& workspace, const FileDeletes& file,
                        scan::PositionDeletes& earlier);
 

@@ -72,7 +72,7 @@ void Target::Delete(std::string_view file, std::span<const int64_t> positions,
   const std::scoped_lock lock(planned.mutex);
   for (size_t i = 0; i < positions.size(); ++i) {
     // The count decides whether any row is left, so it must be right.
-    if (positions[i] < 0 || positions[i] >= data.rows) {
+    if (positions[i] < 0 || (data.rows > 0 && positions[i] >= data.rows)) {
       throw Error(Code::kCorrupt, "{} has more than the {} rows that its manifest states",
                   data.path, data.rows);
     }
