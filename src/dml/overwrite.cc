@@ -39,9 +39,9 @@ table::Schema Sources(const table::Schema& schema, const Fields& fields) {
 }
 
 // Deletes the rows of `tasks` whose values of `fields` match.
-void DeleteRows(const Workspace& workspace, const std::vector<ScanTask>& tasks, const Fields& fields,
-                const std::function<bool(const Tuple&)>& matches, scan::PositionDeletes& earlier,
-                Target& target) {
+void DeleteRows(const Workspace& workspace, const std::vector<ScanTask>& tasks,
+                const Fields& fields, const std::function<bool(const Tuple&)>& matches,
+                scan::PositionDeletes& earlier, Target& target) {
   const table::Schema sources = Sources(target.schema(), fields);
   earlier.Prefetch(tasks);
   ParallelFor(tasks.size(), CountReaders(workspace), [&](size_t i) {
@@ -138,7 +138,8 @@ class SharedFields {
 
 }  // namespace
 
-void DeleteValues(const Workspace& workspace, const std::map<table::FieldId, table::Literal>& values,
+void DeleteValues(const Workspace& workspace,
+                  const std::map<table::FieldId, table::Literal>& values,
                   scan::PositionDeletes& earlier, Target& target) {
   if (values.empty()) return target.DeleteAll();
   Predicate filter{.op = Op::kAnd};

@@ -15,7 +15,8 @@ namespace tarn::dml {
 using Partitions = std::set<Tuple, TupleLess>;
 
 // The rows with all of these values, NULL included.
-void DeleteValues(const Workspace& workspace, const std::map<table::FieldId, table::Literal>& values,
+void DeleteValues(const Workspace& workspace,
+                  const std::map<table::FieldId, table::Literal>& values,
                   scan::PositionDeletes& earlier, Target& target);
 
 // The rows that the current spec would put in `partitions`, whichever spec they were written with.

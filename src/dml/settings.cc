@@ -30,9 +30,10 @@ constexpr int64_t kMaxNumber = std::numeric_limits<int64_t>::max();
 
 [[noreturn]] void Refuse(const Metadata& metadata, const std::string& key,
                          const std::string& expected) {
-  throw Error(Code::kInvalid,
-              "the table property '{}' is '{}'; set it to {} with ALTER TABLE ... SET TBLPROPERTIES",
-              key, metadata.Property(key).value_or(""), expected);
+  throw Error(
+      Code::kInvalid,
+      "the table property '{}' is '{}'; set it to {} with ALTER TABLE ... SET TBLPROPERTIES", key,
+      metadata.Property(key).value_or(""), expected);
 }
 
 // The place of the property's value among `choices`. The first is the default.

@@ -17,14 +17,16 @@ iceberg::Table OpenHead(catalog::Transaction& transaction, const catalog::TableN
   if (branch == iceberg::kMainBranch) return {transaction.env(), metadata};
   const auto ref = metadata->refs.find(branch);
   if (ref == metadata->refs.end()) {
-    throw Error(Code::kNotFound, "{} has no branch \"{}\"; make it with ALTER TABLE ... CREATE BRANCH",
+    throw Error(Code::kNotFound,
+                "{} has no branch \"{}\"; make it with ALTER TABLE ... CREATE BRANCH",
                 ToString(name), branch);
   }
   if (ref->second.tag) {
-    throw Error(Code::kInvalid, "\"{}\" is a tag of {}, and only a branch can be written to", branch,
-                ToString(name));
+    throw Error(Code::kInvalid, "\"{}\" is a tag of {}, and only a branch can be written to",
+                branch, ToString(name));
   }
-  return {transaction.env(), metadata,
+  return {transaction.env(),
+          metadata,
           {.snapshot_id = ref->second.snapshot_id, .current_schema = true}};
 }
 

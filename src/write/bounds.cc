@@ -37,7 +37,8 @@ std::string TruncateLowerBound(std::string_view bound, const table::Type& type, 
   return std::string(bound.substr(0, PrefixBytes(bound, type, length)));
 }
 
-std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type, size_t length) {
+std::optional<std::string> TruncateUpperBound(std::string_view bound, const table::Type& type,
+                                              size_t length) {
   std::string prefix = TruncateLowerBound(bound, type, length);
   if (prefix.size() == bound.size()) return prefix;
   const bool text = type.kind == table::TypeKind::kString;

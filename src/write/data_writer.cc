@@ -50,7 +50,9 @@ struct DataWriter::Impl {
     const int64_t page_bytes =
         std::clamp(options.row_group_bytes / columns, kMinPageBytes, kMaxPageBytes);
     file = std::make_unique<codec::ParquetWriter>(
-        env, schema, url, codec::ParquetWriter::Options{std::move(dictionary_fields), page_bytes, options.compression});
+        env, schema, url,
+        codec::ParquetWriter::Options{std::move(dictionary_fields), page_bytes,
+                                      options.compression});
   }
 
   void Encode(const arrow::RecordBatch& batch) {

@@ -82,9 +82,11 @@ void PutAll(const KeyColumn& column, std::vector<uint8_t*>& ends, const auto& pu
 
 template <size_t kBytes>
 void PutAllSigned(const KeyColumn& column, std::vector<uint8_t*>& ends) {
-  const auto* values = column.values->data()->GetValues<uint8_t>(1, column.values->offset() * kBytes);
-  PutAll(column, ends,
-         [&](int64_t row, uint8_t* out) { return PutSigned<kBytes>(values + (row * kBytes), out); });
+  const auto* values =
+      column.values->data()->GetValues<uint8_t>(1, column.values->offset() * kBytes);
+  PutAll(column, ends, [&](int64_t row, uint8_t* out) {
+    return PutSigned<kBytes>(values + (row * kBytes), out);
+  });
 }
 
 template <typename T>

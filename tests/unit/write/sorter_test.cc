@@ -31,7 +31,8 @@ void ExpectAscending(const std::string& type, const std::string& values) {
       for (int64_t row = 1; row < keys->length(); ++row) {
         EXPECT_EQ(keys->GetView(0) < keys->GetView(row), nulls_first) << type << row;
         if (row == 1) continue;
-        EXPECT_EQ(keys->GetView(row - 1).compare(keys->GetView(row)) > 0, descending) << type << row;
+        EXPECT_EQ(keys->GetView(row - 1).compare(keys->GetView(row)) > 0, descending)
+            << type << row;
         EXPECT_NE(keys->GetView(row - 1), keys->GetView(row)) << type << row;
       }
     }
@@ -56,8 +57,9 @@ using Row = std::pair<std::string, int64_t>;
 
 void Add(Sorter& sorter, std::span<const Row> rows) {
   const Batch batch = test::BatchOf(kSchema, test::JsonRows(std::ssize(rows), [&](int64_t i) {
-    return Format(R"(["{}", {}, [{}]])", rows[i].first, rows[i].second, rows[i].second);
-  }));
+                                      return Format(R"(["{}", {}, [{}]])", rows[i].first,
+                                                    rows[i].second, rows[i].second);
+                                    }));
   const KeyColumn column{batch->column(0)};
   sorter.Add(*batch, EncodeKeys({&column, 1}, arrow::default_memory_pool()));
 }
