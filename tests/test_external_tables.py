@@ -100,6 +100,7 @@ def test_settings_choose_a_version(tarn, filled):
         ("FROM iceberg(prod, filename = 't', format = 'CSV')", "Parquet, ORC or Avro"),
         ("FROM iceberg('{url}/t', 'wrong', 'wrong-secret')", "the keys in the statement"),
         ("FROM iceberg('{url}/t', access_key_id = 'x')", "give both"),
+        ("FROM iceberg(prod, filename = 't', session_token = 'stale')", "InvalidToken"),
         ("FROM iceberg('{url}/t', NOSIGN)", "unsigned requests"),
         ("CREATE TABLE u ENGINE = IcebergS3(prod, filename = 'none')", "give columns"),
         ("CREATE TABLE u ENGINE = IcebergS3(prod, headers = 'x')", "takes no argument headers"),
@@ -276,6 +277,16 @@ def test_clickhouse_and_duckdb_take_turns_with_tarn(tarn, filled):
         clickhouse.query("INSERT INTO u VALUES (1, 'a'), (2, 'b')")
         tarn.sql(f"CREATE TABLE u (id Int64, s String) ENGINE = {theirs}")
         assert tarn.value("SELECT list(s ORDER BY id) FROM u") == ["a", "b"]
+        # Its paths name no bucket.
+        tarn.sql("""INSERT INTO u VALUES (3, 'c'), (4, 'd'); UPDATE u SET s = 'B' WHERE id = 2;
+                    ALTER TABLE u SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-read');
+                    DELETE FROM u WHERE id = 3""")
+        assert tarn.value("SELECT list(s ORDER BY id) FROM u") == ["a", "B", "d"]
+        assert clickhouse.query("SELECT s FROM u ORDER BY id", "TSV").data() == "a\nB\nd\n"
+        history = """SELECT snapshot_id, parent_id, operation, summary['operation'] AS o
+                     FROM system.iceberg_history WHERE table = 't' ORDER BY 1"""
+        lines = clickhouse.query(history, "TSV").data().splitlines()
+        assert lines == ["\t".join(map(str, row.values())) for row in tarn.sql(history)]
 
 
 def test_spark_takes_turns_with_tarn_on_a_hadoop_table(tarn, lake, tmp_path, spark):

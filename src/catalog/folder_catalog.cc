@@ -115,7 +115,7 @@ class FolderCatalog : public Catalog {
     if (name.unique || !name.version || !FileName(found.metadata->file).starts_with('v')) {
       Deny("a catalog owns it, and would not see the change; write through that catalog");
     }
-    if (found.moved_to) {
+    if (found.moved_to && !IsFolderInBucket(found.metadata->location, url_)) {
       Deny(Format("it is a copy of the table at {}; write there, or copy its rows to a new table",
                   found.metadata->location));
     }
@@ -123,7 +123,8 @@ class FolderCatalog : public Catalog {
   }
 
   void CheckStaysHere(const Metadata& next) const {
-    if (SameFolder(next.location, url_) && !next.Property("write.metadata.path")) return;
+    const bool here = SameFolder(next.location, url_) || IsFolderInBucket(next.location, url_);
+    if (here && !next.Property("write.metadata.path")) return;
     throw Error(Code::kInvalid,
                 "table {} is found by its folder {}, so it can have no other location and no "
                 "write.metadata.path",

@@ -4,6 +4,7 @@
 #include "catalog/folder_listing.h"
 #include "catalog/location.h"
 #include "iceberg/paths.h"
+#include "storage/url.h"
 
 namespace tarn::catalog {
 namespace {
@@ -34,6 +35,12 @@ iceberg::MetadataPtr ReadFolder(storage::ObjectStore& store, const std::string& 
 }
 
 }  // namespace
+
+bool IsFolderInBucket(const std::string& location, const std::string& url) {
+  const storage::Url place = storage::ParseUrl(url);
+  return place.kind == storage::Url::Kind::kS3 &&
+         storage::AsFolder(location) == storage::AsFolder("/" + place.key);
+}
 
 std::optional<FoundTable> FindTable(const storage::Env& env, const std::string& url,
                                     MetadataFiles* cache) {

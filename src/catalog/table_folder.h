@@ -21,6 +21,10 @@ struct FoundTable {
 std::optional<FoundTable> FindTable(const storage::Env& env, const std::string& url,
                                     MetadataFiles* cache);
 
+// Whether `location` is the remote folder `url` without its scheme and bucket, as ClickHouse
+// records it. Such a table can be written through a store from storage::Reach().
+bool IsFolderInBucket(const std::string& location, const std::string& url);
+
 // A catalog of the one table `name`, which lies, or may be created, in the folder `url`. A commit
 // is the conditional write of the next vN.metadata.json. It is Code::kDenied if a catalog owns the
 // table, if `url` is a metadata file, or if the table was copied there.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "dialect/cursor.h"
 #include "sql/rows.h"
 #include "sql/transaction.h"
 
@@ -27,31 +28,26 @@ bool MayMatch(const Predicate& filter, const TableName& name) {
   return std::ranges::count(filter.values, value) > 0;
 }
 
-std::string ToUpper(std::string text) {
-  for (char& c : text) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return text;
-}
-
 void AddSnapshots(const TableName& name, const iceberg::Metadata& metadata, Rows& rows) {
   std::map<iceberg::SnapshotId, int64_t> made_current_ms;
   for (const iceberg::SnapshotLogEntry& entry : metadata.snapshot_log) {
     made_current_ms.try_emplace(entry.snapshot_id, entry.timestamp_ms);
   }
-  const std::vector<const iceberg::Snapshot*> line = metadata.Ancestors(metadata.current_snapshot());
+  const std::vector<const iceberg::Snapshot*> line =
+      metadata.Ancestors(metadata.current_snapshot());
   const std::set ancestors(line.begin(), line.end());
   for (const auto& snapshot : metadata.snapshots) {
     table::Literal made_current;
     if (const auto found = made_current_ms.find(snapshot->id); found != made_current_ms.end()) {
       made_current = int64_t{FromMillis(found->second).time_since_epoch().count()};
     }
-    std::vector<std::string> summary;
+    std::vector<std::string> summary = {"operation", snapshot->operation};
     for (const auto& [key, value] : snapshot->summary) summary.insert(summary.end(), {key, value});
-    rows.push_back(MakeRow({name.space, name.name, made_current, IdOrNull(snapshot->id),
-                            IdOrNull(snapshot->parent_id.value_or(iceberg::SnapshotId{0})),
-                            ancestors.contains(snapshot.get()),
-                            TextOrNull(ToUpper(snapshot->operation))}));
+    rows.push_back(
+        MakeRow({name.space, name.name, made_current, IdOrNull(snapshot->id),
+                 IdOrNull(snapshot->parent_id.value_or(iceberg::SnapshotId{0})),
+                 ancestors.contains(snapshot.get()),
+                 snapshot->operation.empty() ? "UNKNOWN" : dialect::ToUpper(snapshot->operation)}));
     rows.back().push_back(MakeItems(summary));
   }
 }

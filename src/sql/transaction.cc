@@ -39,6 +39,7 @@ struct Transaction::Linked {
   catalog::Transaction changes;
   bool placed = false;  // Whether `moved_to` is known.
   std::optional<std::string> moved_to;
+  bool copied = false;
 };
 
 Transaction::Transaction(const catalog::Lake& lake, Folders& folders)
@@ -97,7 +98,10 @@ TableVersion Transaction::Open(const Object& object, const Settings& settings) {
   if (object.kind == Object::Kind::kTable) {
     const iceberg::MetadataPtr metadata = tables_->Load(object.name);
     TARN_CHECK(metadata != nullptr);
-    return {.label = label, .metadata = metadata, .env = lake_.env, .manifests = settings.cache_metadata ? folders_.manifests() : nullptr};
+    return {.label = label,
+            .metadata = metadata,
+            .env = lake_.env,
+            .manifests = settings.cache_metadata ? folders_.manifests() : nullptr};
   }
   const std::scoped_lock lock(mutex_);
   const auto address = [&] { return folders_.AddressOf(definitions().at(object.key())); };
@@ -123,22 +127,26 @@ TableVersion Transaction::OpenFolder(const Address& address, const Settings& set
   if (!found_.contains(key)) {
     const auto found = catalog::FindTable(folder.env, url, folder.cache.get());
     if (!found) RefuseEmptyFolder(url);
-    found_.emplace(key, TableVersion{url, found->metadata, folder.env, folder.store, found->moved_to, folder.cache ? folders_.manifests() : nullptr});
+    found_.emplace(key,
+                   TableVersion{url, found->metadata, folder.env, folder.store, found->moved_to,
+                                folder.cache ? folders_.manifests() : nullptr});
   }
   return found_.at(key);
 }
 
 catalog::Transaction& Transaction::Writing(const Object& object, const Settings& settings) {
   if (object.kind == Object::Kind::kLink && !settings.metadata_file.empty()) {
-    throw Error(Code::kInvalid, "cannot change {} while iceberg_metadata_file_path is set; reset it",
+    throw Error(Code::kInvalid,
+                "cannot change {} while iceberg_metadata_file_path is set; reset it",
                 iceberg::ToString(object.name));
   }
   const std::scoped_lock lock(mutex_);
-  if (object.kind == Object::Kind::kLink && linked_.at(object.name)->moved_to) {
-    throw Error(Code::kDenied,
-                "{} is read-only: it is a copy of a table whose metadata names another folder; copy "
-                "its rows with CREATE TABLE … AS",
-                iceberg::ToString(object.name));
+  if (object.kind == Object::Kind::kLink && linked_.at(object.name)->copied) {
+    throw Error(
+        Code::kDenied,
+        "{} is read-only: it is a copy of a table whose metadata names another folder; copy "
+        "its rows with CREATE TABLE … AS",
+        iceberg::ToString(object.name));
   }
   catalog::Transaction& target =
       object.kind == Object::Kind::kLink ? linked_.at(object.name)->changes : *tables_;
@@ -214,11 +222,16 @@ TableVersion Transaction::LoadLinked(const TableName& name) {
         catalog::ComparableFolder(stored->location) != catalog::ComparableFolder(folder.url)) {
       const auto found = catalog::FindTable(folder.env, stored->file, folder.cache.get());
       if (found) linked.moved_to = found->moved_to;
+      linked.copied = linked.moved_to && !catalog::IsFolderInBucket(stored->location, folder.url);
     }
     linked.placed = true;
   }
-  return {iceberg::ToString(name), linked.changes.Load(name), folder.env, folder.store,
-          linked.moved_to, folder.cache ? folders_.manifests() : nullptr};
+  return {iceberg::ToString(name),
+          linked.changes.Load(name),
+          folder.env,
+          folder.store,
+          linked.moved_to,
+          folder.cache ? folders_.manifests() : nullptr};
 }
 
 catalog::Transaction* Transaction::Changed() const {

@@ -96,7 +96,7 @@ Place Reach(const Env& env, const std::string& location, const S3Access& access)
   }
   auto* router = dynamic_cast<RoutingStore*>(&env.store);
   TARN_CHECK(router != nullptr);
-  return {.url = url, .store = router->PinnedTo(SettingsFor(location, access))};
+  return {.url = url, .store = router->PinnedTo(SettingsFor(location, access), place.bucket)};
 }
 
 }  // namespace tarn::storage

@@ -11,24 +11,26 @@ namespace {
 
 class PinnedStore final : public ObjectStore {
  public:
-  PinnedStore(std::unique_ptr<ObjectStore> remote, std::string endpoint)
-      : remote_(std::move(remote)), endpoint_(std::move(endpoint)) {}
+  PinnedStore(std::unique_ptr<ObjectStore> remote, std::string endpoint, std::string bucket)
+      : remote_(std::move(remote)), endpoint_(std::move(endpoint)), bucket_(std::move(bucket)) {}
 
-  ObjectInfo Stat(const std::string& url) override { return For(url).Stat(url); }
-  std::string Get(const std::string& url) override { return For(url).Get(url); }
+  ObjectInfo Stat(const std::string& url) override { return remote_->Stat(Admit(url)); }
+  std::string Get(const std::string& url) override { return remote_->Get(Admit(url)); }
   void ReadAt(const std::string& url, int64_t offset, std::span<char> into) override {
-    For(url).ReadAt(url, offset, into);
+    remote_->ReadAt(Admit(url), offset, into);
   }
-  void Put(const std::string& url, std::string_view bytes) override { For(url).Put(url, bytes); }
+  void Put(const std::string& url, std::string_view bytes) override {
+    remote_->Put(Admit(url), bytes);
+  }
   bool PutIfAbsent(const std::string& url, std::string_view bytes) override {
-    return For(url).PutIfAbsent(url, bytes);
+    return remote_->PutIfAbsent(Admit(url), bytes);
   }
   std::unique_ptr<Upload> StartUpload(const std::string& url) override {
-    return For(url).StartUpload(url);
+    return remote_->StartUpload(Admit(url));
   }
-  void Delete(const std::string& url) override { For(url).Delete(url); }
+  void Delete(const std::string& url) override { remote_->Delete(Admit(url)); }
   void List(const std::string& url, const std::function<bool(const ObjectInfo&)>& visit) override {
-    For(url).List(url, visit);
+    remote_->List(Admit(url), visit);
   }
 
  private:
@@ -38,23 +40,26 @@ class PinnedStore final : public ObjectStore {
     return s3::IsAwsEndpoint(endpoint) && (endpoint_.empty() || s3::IsAwsEndpoint(endpoint_));
   }
 
-  ObjectStore& For(const std::string& url) const {
+  std::string Admit(const std::string& url) const {
+    if (url.starts_with('/')) return Format("s3://{}{}", bucket_, url);
     const Url place = ParseUrl(url);
     if (place.kind == Url::Kind::kLocal || !Serves(place.endpoint)) {
       throw Error(Code::kDenied, "{} is not on {}, and a table opened there must keep to it", url,
                   endpoint_.empty() ? "Amazon S3" : endpoint_);
     }
-    return *remote_;
+    return url;
   }
 
   std::unique_ptr<ObjectStore> remote_;
   std::string endpoint_;
+  std::string bucket_;
 };
 
 }  // namespace
 
-std::unique_ptr<ObjectStore> Pin(std::unique_ptr<ObjectStore> remote, std::string endpoint) {
-  return std::make_unique<PinnedStore>(std::move(remote), std::move(endpoint));
+std::unique_ptr<ObjectStore> Pin(std::unique_ptr<ObjectStore> remote, std::string endpoint,
+                                 std::string bucket) {
+  return std::make_unique<PinnedStore>(std::move(remote), std::move(endpoint), std::move(bucket));
 }
 
 }  // namespace tarn::storage

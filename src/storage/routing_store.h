@@ -3,7 +3,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <utility>
+#include <string>
 
 #include "base/clock.h"
 #include "base/random.h"
@@ -24,7 +24,7 @@ class RoutingStore final : public ObjectStore {
   const RequestCounters& counters() const { return counters_; }
   // A store for the one endpoint of `settings`, which shares this one's counters and stop, and must
   // not outlive it. Recent ones are kept, with their connections.
-  std::shared_ptr<ObjectStore> PinnedTo(const s3::Settings& settings);
+  std::shared_ptr<ObjectStore> PinnedTo(const s3::Settings& settings, const std::string& bucket);
 
   ObjectInfo Stat(const std::string& url) override { return For(url).Stat(url); }
   std::string Get(const std::string& url) override { return For(url).Get(url); }
@@ -44,6 +44,12 @@ class RoutingStore final : public ObjectStore {
   }
 
  private:
+  struct Pinned {
+    s3::Settings settings;
+    std::string bucket;
+    std::shared_ptr<ObjectStore> store;
+  };
+
   ObjectStore& For(const std::string& url);
 
   Clock& clock_;
@@ -53,7 +59,7 @@ class RoutingStore final : public ObjectStore {
   std::unique_ptr<ObjectStore> local_;
   std::mutex s3_mutex_;
   std::unique_ptr<ObjectStore> s3_;
-  std::list<std::pair<s3::Settings, std::shared_ptr<ObjectStore>>> pinned_;  // Latest used first.
+  std::list<Pinned> pinned_;  // Latest used first.
 };
 
 }  // namespace tarn::storage

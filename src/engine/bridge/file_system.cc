@@ -150,14 +150,16 @@ duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& stor
 
 duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
                                     const std::shared_ptr<storage::ObjectStore>& own_store) {
-  if (IsFileUrl(file.path)) return {storage::ParseUrl(file.path).key};
+  if (!own_store && IsFileUrl(file.path)) return {storage::ParseUrl(file.path).key};
   duckdb::OpenFileInfo info(file.path);
   info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
   auto& options = info.extended_info->options;
   if (file.size_bytes > 0) options[kSizeKey] = duckdb::Value::BIGINT(file.size_bytes);
-  if (own_store && storage::HasScheme(file.path)) {
+  if (own_store) {
     // DuckDB caches by name alone, and two stores may hold different bytes at one URL.
     info.path = Format("{} (store {})", file.path, NumberOf(own_store));
+    // Whether such a path is a local file is for the store to say, so DuckDB must not take it.
+    if (!storage::HasScheme(file.path) || IsFileUrl(file.path)) info.path.insert(0, "store://");
     options[kStoreKey] = duckdb::Value::POINTER(std::bit_cast<uintptr_t>(own_store.get()));
     options[kUrlKey] = duckdb::Value(file.path);
   }

@@ -31,7 +31,7 @@ TEST_F(Reaching, APlaceNamesNoHost) {
 
 TEST_F(Reaching, AStoreIsSharedOnlyForTheSameHostAndKeys) {
   const auto store = Reach(env_, "http://127.0.0.1:1/b/t", keys_).store;
-  EXPECT_EQ(Reach(env_, "http://127.0.0.1:1/c/u", keys_).store, store);
+  EXPECT_EQ(Reach(env_, "http://127.0.0.1:1/b/u", keys_).store, store);
   EXPECT_NE(Reach(env_, "http://127.0.0.1:2/b/t", keys_).store, store);
   EXPECT_NE(Reach(env_, "http://127.0.0.1:1/b/t", {}).store, store);
   keys_.home = "http://127.0.0.1:1";
