@@ -27,8 +27,6 @@ duckdb::DuckDB OpenDatabase(const EngineOptions& options, const SpillFolder& spi
   config.options.temporary_directory = spill.path();
   config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
   config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
-  // The instance stores nothing, so one statement's internal error need not end every session.
-  config.SetOptionByName("disable_database_invalidation", duckdb::Value::BOOLEAN(true));
   return duckdb::DuckDB(nullptr, &config);
 }
 

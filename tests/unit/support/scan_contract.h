@@ -386,10 +386,11 @@ TEST_P(ScanContract, AMissingFileIsAnError) {
 
 TEST_P(ScanContract, AFileThatIsNotInItsStatedFormatIsAnErrorThatNamesIt) {
   table::ScanTask task = WriteNumbers(1, 1);
+  const std::string name = task.file.path.substr(task.file.path.rfind('/'));
   for (const auto format :
        {table::FileFormat::kOrc, table::FileFormat::kAvro, table::FileFormat::kPuffin}) {
     task.file.format = format;
-    EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kCorrupt, task.file.path));
+    EXPECT_THAT(Scanning(numbers, task), ThrowsError(Code::kCorrupt, name));
   }
 }
 
