@@ -1,6 +1,9 @@
 #include "dialect/tokenizer.h"
 
 #include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
 
 namespace tarn::dialect {
 namespace {
@@ -79,9 +82,23 @@ std::pair<TokenKind, size_t> Measure(std::string_view text) {
   return {TokenKind::kSymbol, 1};
 }
 
-char Unescape(char letter) {
+// Reads the escape at `text[i]`, which follows a backslash, and leaves `i` on its last character.
+char Unescape(std::string_view text, size_t& i) {
+  const char letter = text[i];
   const size_t known = std::string_view("bfnrt").find(letter);
-  return known == std::string_view::npos ? letter : "\b\f\n\r\t"[known];
+  if (known != std::string_view::npos) return "\b\f\n\r\t"[known];
+  const bool hex = letter == 'x';
+  const std::string_view digits = hex ? text.substr(i + 1, 2) : text.substr(i, 3);
+  unsigned code = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), code, hex ? 16 : 8);
+  if (error != std::errc() && letter != 'u' && letter != 'U') return letter;
+  if (code == 0 || code > 0x7F) {
+    throw Error(
+        Code::kInvalid,
+        "an escape in E'...' stands for NUL or for more than ASCII; write the character itself");
+  }
+  i = static_cast<size_t>(end - text.begin()) - 1;
+  return static_cast<char>(code);
 }
 
 }  // namespace
@@ -119,7 +136,7 @@ std::string Unquote(const Token& token) {
   std::string content;
   for (size_t i = 1; i + 1 < text.size(); ++i) {
     if (escapes && text[i] == '\\') {
-      content += Unescape(text[++i]);
+      content += Unescape(text, ++i);
     } else {
       content += text[i];
       if (text[i] == text[0]) ++i;
