@@ -30,7 +30,7 @@ tarn_layer(db tarn_base sqlite3)
 
 tarn_layer(table tarn_base roaring)
 
-tarn_layer(codec tarn_table tarn_storage parquet orc z zstd snappy)
+tarn_layer(codec tarn_table tarn_storage parquet orc z deflate zstd snappy)
 
 tarn_layer(scan tarn_codec)
 

@@ -14,7 +14,9 @@ dependencies:
   - libarrow=25.0.0
   - libarrow-compute=25.0.0
   - libparquet=25.0.0
+  - orc=2.3.1
   - aws-sdk-cpp=1.11.833
+  - libcurl=8.23.0
   - libpq=18.6
   - libsqlite=3.54.1
   - croaring=4.7.0
@@ -23,6 +25,7 @@ dependencies:
   - openssl=3.6.5
   - xxhash=0.8.3
   - libedit=3.1.20260512
+  - libdeflate=1.25
   - zlib=1.3.2
   - zstd=1.5.7
   - snappy=1.2.2

@@ -28,7 +28,7 @@ cached() {
       touch "$dir/.ready"
     ) 9>"$CACHE/$name.lock" || return 1
   fi
-  printf '%s\n' "$dir"
+  realpath "$dir"
 }
 
 conda_tool() {

@@ -1,6 +1,7 @@
 #include "codec/compression.h"
 
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -33,10 +34,35 @@ void MakeRoom(std::string& output, size_t used, size_t input_bytes, size_t max_b
   output.resize(std::min(max_bytes + 1, std::max(2 * used, (4 * input_bytes) + 1024)));
 }
 
-std::string Inflate(std::string_view bytes, int window, size_t max_bytes) {
+// Planning spends most of its time here, and libdeflate is twice as fast as zlib. It cannot resume,
+// so the first guess at the size fits a usual Avro block.
+std::string Inflate(std::string_view bytes, size_t max_bytes) {
+  constexpr size_t kFirstGuessBytes = size_t{72} << 10;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  TARN_CHECK(state != nullptr);
+  for (size_t room = std::max(kFirstGuessBytes, 3 * bytes.size());; room *= 2) {
+    std::string output(std::min(room, max_bytes), '\0');
+    size_t size = 0;
+    const libdeflate_result result = libdeflate_deflate_decompress(
+        state.get(), bytes.data(), bytes.size(), output.data(), output.size(), &size);
+    if (result == LIBDEFLATE_SUCCESS) {
+      output.resize(size);
+      return output;
+    }
+    if (result != LIBDEFLATE_INSUFFICIENT_SPACE) ThrowDamaged();
+    // It reads zeros past the end of a stream that was cut, and those too may fill the room.
+    if (room >= max_bytes) {
+      throw Error(Code::kCorrupt, "compressed data is damaged, or expands past the limit of {} bytes",
+                  max_bytes);
+    }
+  }
+}
+
+std::string Gunzip(std::string_view bytes, size_t max_bytes) {
   if (bytes.size() > kMaxZlibBytes) ThrowTooLarge(max_bytes);
   z_stream stream{};
-  TARN_CHECK(inflateInit2(&stream, window) == Z_OK);
+  TARN_CHECK(inflateInit2(&stream, kGzipWindow) == Z_OK);
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
   stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
@@ -88,7 +114,7 @@ std::string Unzstd(std::string_view bytes, size_t max_bytes) {
 std::string Decompress(Compression compression, std::string_view bytes, size_t max_bytes) {
   if (compression == Compression::kSnappy) return Unsnappy(bytes, max_bytes);
   if (compression == Compression::kZstd) return Unzstd(bytes, max_bytes);
-  return Inflate(bytes, compression == Compression::kGzip ? kGzipWindow : kRawWindow, max_bytes);
+  return compression == Compression::kGzip ? Gunzip(bytes, max_bytes) : Inflate(bytes, max_bytes);
 }
 
 std::string Deflate(std::string_view bytes) {
