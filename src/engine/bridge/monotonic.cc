@@ -133,19 +133,24 @@ Probe ProbeOf(duckdb::ClientContext& context, const Expression& call) {
   return {context, std::move(copy), type};
 }
 
-// The first input whose result is above `limit`, or equal to it if that is allowed. Absent unless
-// it lies inside the domain.
-std::optional<int64_t> FirstBeyond(Probe& probe, Domain domain, const Value& limit, bool or_equal) {
+// Where, among the inputs, results start to lie beyond a limit.
+struct Crossing {
+  std::optional<int64_t> first;  // Absent if none in the domain does, or all do.
+  bool all = false;
+};
+
+Crossing FindCrossing(Probe& probe, Domain domain, const Value& limit, bool or_equal) {
   const auto beyond = [&](int64_t input) {
     return or_equal ? probe.At(input) >= limit : probe.At(input) > limit;
   };
   auto [before, after] = domain;
-  if (beyond(before) || !beyond(after)) return std::nullopt;
+  const bool all = beyond(before);
+  if (!beyond(after) || all) return {.all = all};
   while (before + 1 < after) {
     const int64_t middle = std::midpoint(before, after);
     (beyond(middle) ? after : before) = middle;
   }
-  return after;
+  return {.first = after};
 }
 
 // How far the session's clocks are moved within three days of `time`. Local times and instants
@@ -163,22 +168,30 @@ int64_t ClockChangeNear(duckdb::ClientContext& context, int64_t time) {
   return std::ranges::max(offsets) - std::ranges::min(offsets);
 }
 
-Interval Search(duckdb::ClientContext& context, const Expression& call, const Interval& results) {
+// Absent if there are no such inputs.
+std::optional<Interval> Search(duckdb::ClientContext& context, const Expression& call,
+                               const Interval& results) {
   const LogicalType& type = InputOf(call)->return_type;
   const Domain domain = DomainOf(type).value_or(Domain{});
   const bool zoned =
       type.id() != LogicalTypeId::DATE && (IsZoned(type) || IsZoned(call.return_type));
   Probe probe = ProbeOf(context, call);
   Interval inputs{.exact = results.exact};
-  const auto end = [&](const Interval::End& result, bool low) -> std::optional<Interval::End> {
-    const auto first = FirstBeyond(probe, domain, result.value, result.inclusive == low);
-    const int64_t slack = first && zoned ? 2 * ClockChangeNear(context, *first) : 0;
-    inputs.exact = inputs.exact && first && slack == 0;
-    if (!first) return std::nullopt;
-    return Interval::End{.value = ValueOf(type, low ? *first - slack : *first - 1 + slack)};
-  };
-  if (results.low) inputs.low = end(*results.low, true);
-  if (results.high) inputs.high = end(*results.high, false);
+  for (const bool low : {true, false}) {
+    const std::optional<Interval::End>& limit = low ? results.low : results.high;
+    if (!limit) continue;
+    const auto [first, all] = FindCrossing(probe, domain, limit->value, limit->inclusive == low);
+    if (first) {
+      const int64_t slack = zoned ? 2 * ClockChangeNear(context, *first) : 0;
+      (low ? inputs.low : inputs.high) =
+          Interval::End{.value = ValueOf(type, low ? *first - slack : *first - 1 + slack)};
+      inputs.exact = inputs.exact && slack == 0;
+    } else if (IsTime(type)) {
+      inputs.exact = false;  // There are times outside the domain.
+    } else if (all != low) {
+      return std::nullopt;
+    }
+  }
   return inputs;
 }
 
@@ -200,7 +213,9 @@ std::vector<Interval> Invert(duckdb::ClientContext& context, const Expression& c
                              const Interval& results) {
   Interval inputs;
   try {
-    inputs = Search(context, call, results);
+    const std::optional<Interval> found = Search(context, call, results);
+    if (!found) return {};
+    inputs = *found;
   } catch (const duckdb::Exception&) {
     return {{.exact = false}};  // A cast to a narrower type.
   }

@@ -7,6 +7,8 @@
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression/bound_operator_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 #include <duckdb/planner/operator/logical_dummy_scan.hpp>
@@ -80,6 +82,24 @@ Condition FiltersInside(ClientContext& context, const LogicalGet& get, const Bou
     parts.push_back(field == nullptr ? Condition() : Translate(context, *filter, *field));
   }
   return AllOf(std::move(parts));
+}
+
+// DuckDB bounds LIKE by adding one to the last byte of the pattern's fixed start, and fails if
+// that is no longer UTF-8. It leaves a doubly negated LIKE alone.
+void ShieldLike(duckdb::unique_ptr<Expression>& filter) {
+  const auto* call = dynamic_cast<const duckdb::BoundFunctionExpression*>(filter.get());
+  if (call == nullptr || call->function.name != "~~") return;
+  const auto* constant = dynamic_cast<duckdb::BoundConstantExpression*>(call->children[1].get());
+  if (constant == nullptr) return;
+  const std::string pattern = constant->value.ToString();
+  const std::string start = pattern.substr(0, pattern.find_first_of("%_"));
+  if (!start.ends_with('\x7F') && !start.ends_with('\xBF')) return;
+  for (int i = 0; i < 2; ++i) {
+    auto negated = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
+        duckdb::ExpressionType::OPERATOR_NOT, duckdb::LogicalType::BOOLEAN);
+    negated->children.push_back(std::move(filter));
+    filter = std::move(negated);
+  }
 }
 
 // Statistics cost a pass over all manifests, which a plain search or count would not repay.
@@ -226,6 +246,7 @@ void NoteFilters(ClientContext& context, LogicalGet& get, duckdb::FunctionData* 
                  Expressions& filters) {
   auto& scan = data->Cast<BoundScan>();
   scan.filter = Both(scan.filter, FiltersAbove(context, get, scan, filters).predicate);
+  for (auto& filter : filters) ShieldLike(filter);
 }
 
 void AddScanOptimizer(duckdb::DBConfig& config) {
