@@ -2,29 +2,52 @@ import argparse
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 from bench import mirror
 from bench.orders import Bench
+from bench.settings import PLAN_PEERS, QUERY_PEERS, THREADS, Settings
 
-BENCHMARKS = {"copy": mirror.copy, "backlog": mirror.backlog, "memory": mirror.memory}
+OF_MIRRORS = {"copy": mirror.copy, "backlog": mirror.backlog, "memory": mirror.memory}
+OF_TABLES = ["query", "plan"]  # Each is a function in a module of its name, which needs the peers.
+NAMES = [*OF_MIRRORS, *OF_TABLES]
+PEERS = [*QUERY_PEERS, *PLAN_PEERS]
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("scripts/bench", description="Measures Tarn beside its peers.")
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default: all")
+    add("--runs", type=int, default=3, help="runs to take the median of (default: %(default)s)")
+    add("--keep", type=Path, metavar="DIR", help="keep the loaded data here, and reuse it")
+    add = parser.add_argument_group(", ".join(OF_MIRRORS)).add_argument
+    add("--rows", type=int, default=5_000_000, help="rows of orders (default: %(default)s)")
+    add("--large-rows", type=int, help="for memory's second size (default: 10 x rows; 0: skip it)")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a mirror option")
+    add = parser.add_argument_group(", ".join(OF_TABLES)).add_argument
+    add("--peers", default=",".join(PEERS), help="which to run, if any (default: %(default)s)")
+    add("--scale", type=float, default=10, help="TPC-H's scale factor (default: %(default)s)")
+    add("--memory", type=int, default=6, metavar="GB", help="for each engine (default: 6)")
+    add("--patient", action="store_true", help="let a peer take more than twice Tarn's time")
+    add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
+    return parser
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("scripts/bench", description="Measures Tarn beside its peers.")
-    add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; default: all")
-    add("--rows", type=int, default=5_000_000, help="rows of orders (default: %(default)s)")
-    add("--large-rows", type=int, help="for memory's second size (default: 10 x rows; 0: skip it)")
-    add("--runs", type=int, default=3, help="runs to take the median of (default: %(default)s)")
-    add("--keep", type=Path, metavar="DIR", help="keep the loaded databases here, and reuse them")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a mirror option")
+    parser = make_parser()
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - BENCHMARKS.keys():
+    arguments.names = arguments.names or NAMES
+    arguments.peers = [peer for peer in arguments.peers.split(",") if peer]
+    if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
-    if arguments.rows < 1 or arguments.runs < 1:
-        parser.error("--rows and --runs must be at least 1")
+    if unknown := set(arguments.peers) - set(PEERS):
+        parser.error(f"no peer is named {', '.join(sorted(unknown))}")
+    for option in ("rows", "runs", "scale", "memory", "files"):
+        if not getattr(arguments, option) > 0:
+            parser.error(f"--{option} must be above 0")
     if arguments.large_rows is None:
         arguments.large_rows = 10 * arguments.rows
     return arguments
@@ -33,27 +56,40 @@ def parse_arguments() -> argparse.Namespace:
 def hardware() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    cores = len(os.sched_getaffinity(0))
-    return f"{cores} cores of {model[1] if model else 'an unknown processor'}, {memory:.0f} GiB"
+    return f"{THREADS} cores of {model[1] if model else 'an unknown processor'}, {memory:.0f} GiB"
+
+
+def run(arguments: argparse.Namespace, folder: Path) -> Iterator[str]:
+    heading = f"{hardware()}; medians of {arguments.runs}"
+    if names := [name for name in arguments.names if name in OF_MIRRORS]:
+        bench = Bench(folder, arguments.rows, arguments.large_rows, arguments.runs, arguments.set)
+        with bench.server:
+            version = bench.server.admin.value("SHOW server_version")
+            yield f"{heading}; PostgreSQL {version} over TCP loopback"
+            for name in names:
+                yield from OF_MIRRORS[name](bench)
+    else:
+        yield heading
+    settings = Settings(
+        folder=folder,
+        runs=arguments.runs,
+        peers=arguments.peers,
+        scale=arguments.scale,
+        memory_gb=arguments.memory,
+        patient=arguments.patient,
+        files=arguments.files,
+    )
+    for name in arguments.names:
+        if name in OF_TABLES:
+            yield from getattr(import_module(f"bench.{name}"), name)(settings)
 
 
 def main() -> None:
     arguments = parse_arguments()
     with ExitStack() as stack:
         folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory("-tarn-bench"))
-        bench = Bench(
-            Path(folder).resolve(),
-            arguments.rows,
-            arguments.large_rows,
-            arguments.runs,
-            arguments.set,
-        )
-        stack.enter_context(bench.server)
-        version = bench.server.admin.value("SHOW server_version")
-        print(f"{hardware()}; PostgreSQL {version} over TCP loopback; medians of {bench.runs}")
-        for name in arguments.names or BENCHMARKS:
-            for line in BENCHMARKS[name](bench):
-                print(line, flush=True)
+        for line in run(arguments, Path(folder).resolve()):
+            print(line, flush=True)
 
 
 main()

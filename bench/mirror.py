@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
-from bench.orders import Bench, OrdersMirror, note, settle
+from bench.orders import Bench, OrdersMirror, settle
+from bench.report import note, verdict
 from harness.postgres import Database, program
 
 MEMORY_BUDGET = "512MB"
@@ -19,10 +20,6 @@ def time_peer(name: str, *arguments: str) -> float:
     seconds = time.perf_counter() - start
     note(f"{name}: {seconds:.2f} s")
     return seconds
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
 
 
 def copy(bench: Bench) -> Iterator[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bench.report import note
 from harness.lake import Lake
 from harness.postgres import Database, Postgres
 from harness.tarn import Tarn
@@ -36,10 +37,6 @@ _SUMS = ", ".join(f"sum((id % 1009 + 1) * ({term})) AS s{i}" for i, term in enum
 DIGEST = f"SELECT count(*) AS n, {_SUMS} FROM public.orders"
 
 type Digest = tuple[int, ...]
-
-
-def note(message: str) -> None:
-    print(f"  {message}", file=sys.stderr, flush=True)
 
 
 def settle(db: Database) -> Digest:

@@ -21,11 +21,19 @@ def test_the_demo_ends_equal_and_cleans_up(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_every_benchmark_runs_at_a_tiny_size():
-    result = python("-m", "bench", "--rows=5000", "--large-rows=0", "--runs=1")
+def test_the_mirror_benchmarks_run_at_a_tiny_size():
+    options = ("--rows=5000", "--large-rows=0", "--runs=1")
+    result = python("-m", "bench", "copy", "backlog", "memory", *options)
     assert result.returncode == 0, result.stderr
     names = [line.split()[0] for line in result.stdout.splitlines()[1:]]
     assert names == ["copy", "backlog", "memory", "memory", "memory"]
+
+
+@pytest.mark.spark
+def test_the_plan_benchmark_runs_at_a_tiny_size():
+    result = python("-m", "bench", "plan", "--files=300", "--runs=1")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("100 of 300 files") == 6
 
 
 @pytest.mark.parametrize(
