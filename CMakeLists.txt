@@ -63,9 +63,9 @@ target_link_libraries(engine_test PRIVATE tarn_write)
 
 tarn_layer(source tarn_table pq)
 
-tarn_layer(maintenance tarn_catalog)
+tarn_layer(maintenance tarn_dml)
 
-tarn_layer(mirror tarn_source tarn_catalog tarn_scan tarn_write)
+tarn_layer(mirror tarn_source tarn_maintenance)
 
 tarn_layer(sql tarn_engine tarn_dialect tarn_dml tarn_maintenance tarn_mirror)
 
