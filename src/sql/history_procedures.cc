@@ -2,10 +2,9 @@
 
 #include "base/error.h"
 #include "dialect/commands.h"
-#include "iceberg/definition_change.h"
-#include "sql/mirror_guard.h"
 #include "sql/new_name.h"
 #include "sql/procedures.h"
+#include "sql/subject.h"
 #include "storage/location.h"
 
 namespace tarn::sql {
@@ -14,53 +13,21 @@ namespace {
 using iceberg::Snapshot;
 using iceberg::SnapshotId;
 
-// The table that a call names.
-struct Subject {
-  Subject(Context& context, const Arguments& arguments)
-      : context(context),
-        dry_run(arguments.dry_run),
-        object(context.Require(arguments.Text("table"))),
-        version(context.Open(object)) {}
-
-  const iceberg::Metadata& metadata() const { return *version.metadata; }
-
-  const Snapshot& At(const engine::AsOf& as_of) const {
-    const Snapshot* snapshot = ReadAt(version, as_of)->snapshot();
-    if (snapshot == nullptr) throw Error(Code::kNotFound, "{} has no current snapshot", version.label);
-    return *snapshot;
-  }
-
-  void Alter(const iceberg::Alteration& alteration) const {
-    if (object.kind == Object::Kind::kTable) {
-      CheckNotMirrored(context.lake(), object.name, version.metadata.get());
-    }
-    auto change = iceberg::AlterTable(version.env, object.name, {alteration}, metadata());
-    if (dry_run) return;
-    context.CheckWritable();
-    context.Stage(object, std::move(change));
-  }
-
-  Rows MakeCurrent(const Snapshot& snapshot, bool ancestor_only) const {
-    Alter(iceberg::SetCurrentSnapshot{snapshot.id, ancestor_only});
-    return {MakeRow({IdOrNull(metadata().current_snapshot_id()), IdOrNull(snapshot.id)})};
-  }
-
-  Context& context;
-  bool dry_run;
-  Object object;
-  TableVersion version;
-};
+Rows MakeCurrent(const Subject& table, const Snapshot& snapshot, bool ancestor_only) {
+  table.Alter(iceberg::SetCurrentSnapshot{snapshot.id, ancestor_only});
+  return {MakeRow({IdOrNull(table.metadata().current_snapshot_id()), IdOrNull(snapshot.id)})};
+}
 
 Rows RollbackToSnapshot(Context& context, const Arguments& arguments) {
   const Subject table(context, arguments);
-  return table.MakeCurrent(table.At(arguments.Number("snapshot_id")), true);
+  return MakeCurrent(table, table.At(arguments.Number("snapshot_id")), true);
 }
 
 Rows RollbackToTimestamp(Context& context, const Arguments& arguments) {
   const Subject table(context, arguments);
   const int64_t time_ms = arguments.Number("timestamp") / 1000;
   for (const Snapshot* snapshot : table.metadata().Ancestors(&table.At({}))) {
-    if (snapshot->timestamp_ms < time_ms) return table.MakeCurrent(*snapshot, true);
+    if (snapshot->timestamp_ms < time_ms) return MakeCurrent(table, *snapshot, true);
   }
   throw Error(Code::kNotFound,
               "no ancestor of the current snapshot of {} is older than that; its table `history` "
@@ -75,7 +42,7 @@ Rows SetCurrentSnapshot(Context& context, const Arguments& arguments) {
     throw Error(Code::kInvalid, "set_current_snapshot takes snapshot_id or ref; give exactly one");
   }
   const Subject table(context, arguments);
-  return table.MakeCurrent(table.At(id ? engine::AsOf(*id) : engine::AsOf(*ref)), false);
+  return MakeCurrent(table, table.At(id ? engine::AsOf(*id) : engine::AsOf(*ref)), false);
 }
 
 Rows FastForward(Context& context, const Arguments& arguments) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "sql/commands.h"
@@ -21,7 +23,8 @@ std::string ListNames(const std::vector<Named>& items) {
 }
 
 Procedure FindProcedure(const std::string& name) {
-  const std::vector<Procedure> all = HistoryProcedures();
+  std::vector<Procedure> all;
+  for (const auto family : {HistoryProcedures}) std::ranges::move(family(), std::back_inserter(all));
   if (const auto found = std::ranges::find(all, name, &Procedure::name); found != all.end()) {
     return *found;
   }
@@ -61,13 +64,38 @@ std::vector<Parameter> Match(const dialect::Call& call, const std::vector<Parame
   return matched;
 }
 
+void BindNested(Context& context, const Parameter& parameter, const std::string& expression,
+                Arguments& arguments) {
+  const bool list = parameter.kind == table::TypeKind::kList;
+  const table::Literal text = context.Evaluate(
+      Format("to_json(CAST(({}) AS {}))", expression, list ? "VARCHAR[]" : "MAP(VARCHAR, VARCHAR)"),
+      {.kind = table::TypeKind::kString});
+  if (table::IsNull(text)) return;
+  const nlohmann::json json = nlohmann::json::parse(std::get<std::string>(text));
+  if (json.is_null()) return;
+  for (const nlohmann::json& item : json) {
+    if (!item.is_string()) throw Error(Code::kInvalid, "it holds a NULL");
+  }
+  if (list) {
+    arguments.lists.emplace(parameter.name, json.get<std::vector<std::string>>());
+  } else {
+    arguments.maps.emplace(parameter.name, json.get<std::map<std::string, std::string>>());
+  }
+}
+
 Arguments Bind(Context& context, const dialect::Call& call, std::vector<Parameter> parameters) {
-  parameters.push_back(kDryRun);
+  if (std::ranges::count(parameters, kDryRun.name, &Parameter::name) == 0) {
+    parameters.push_back(kDryRun);
+  }
   Arguments arguments;
   for (size_t i = 0; const Parameter& parameter : Match(call, parameters)) {
+    const std::string& expression = call.arguments[i++].expression;
     try {
-      const table::Literal value =
-          context.Evaluate(call.arguments[i++].expression, {.kind = parameter.kind});
+      if (parameter.kind == table::TypeKind::kList || parameter.kind == table::TypeKind::kMap) {
+        BindNested(context, parameter, expression, arguments);
+        continue;
+      }
+      const table::Literal value = context.Evaluate(expression, {.kind = parameter.kind});
       if (!table::IsNull(value)) arguments.values.emplace(parameter.name, value);
     } catch (const Error& error) {
       throw Error(error.code(), "the argument {} of {} is wrong: {}", parameter.name,
@@ -75,7 +103,7 @@ Arguments Bind(Context& context, const dialect::Call& call, std::vector<Paramete
     }
   }
   for (const Parameter& parameter : parameters) {
-    if (!parameter.required || arguments.values.contains(parameter.name)) continue;
+    if (!parameter.required || arguments.Has(parameter.name)) continue;
     throw Error(Code::kInvalid, "{} needs the argument {}; it takes {}", call.procedure,
                 parameter.name, ListNames(parameters));
   }
@@ -84,6 +112,20 @@ Arguments Bind(Context& context, const dialect::Call& call, std::vector<Paramete
 }
 
 }  // namespace
+
+std::vector<std::string> Arguments::List(std::string_view name) const {
+  const auto found = lists.find(name);
+  return found == lists.end() ? std::vector<std::string>() : found->second;
+}
+
+std::map<std::string, std::string> Arguments::Map(std::string_view name) const {
+  const auto found = maps.find(name);
+  return found == maps.end() ? std::map<std::string, std::string>() : found->second;
+}
+
+bool Arguments::Has(std::string_view name) const {
+  return values.contains(name) || lists.contains(name) || maps.contains(name);
+}
 
 void Execute(Context& context, const dialect::Call& call) {
   const Procedure procedure = FindProcedure(call.procedure);

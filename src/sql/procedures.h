@@ -13,13 +13,15 @@ namespace tarn::sql {
 
 struct Parameter {
   std::string_view name;
-  table::TypeKind kind = table::TypeKind::kString;
+  table::TypeKind kind = table::TypeKind::kString;  // A list or a map is read as one of strings.
   bool required = true;
 };
 
 // The values of a call. One that is NULL is absent.
 struct Arguments {
   std::map<std::string, table::Literal, std::less<>> values;
+  std::map<std::string, std::vector<std::string>, std::less<>> lists;
+  std::map<std::string, std::map<std::string, std::string>, std::less<>> maps;
   bool dry_run = false;  // Check, and give the result, but change nothing.
 
   template <typename Value>
@@ -31,11 +33,17 @@ struct Arguments {
   // For required parameters.
   const std::string& Text(const std::string& name) const { return std::get<std::string>(values.at(name)); }
   int64_t Number(const std::string& name) const { return std::get<int64_t>(values.at(name)); }
+
+  // Empty if absent.
+  std::vector<std::string> List(std::string_view name) const;
+  std::map<std::string, std::string> Map(std::string_view name) const;
+
+  bool Has(std::string_view name) const;
 };
 
 struct Procedure {
   std::string_view name;
-  std::vector<Parameter> parameters;  // `dry_run` follows them.
+  std::vector<Parameter> parameters;  // `dry_run` follows them, unless it is among them.
   Columns result;
   Rows (*run)(Context& context, const Arguments& arguments);
 };

@@ -1,0 +1,35 @@
+#include "sql/subject.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "iceberg/definition_change.h"
+#include "sql/mirror_guard.h"
+
+namespace tarn::sql {
+
+Subject::Subject(Context& context, const Arguments& arguments)
+    : context(context),
+      dry_run(arguments.dry_run),
+      object(context.Require(arguments.Text("table"))),
+      version(context.Open(object)) {}
+
+const iceberg::Snapshot& Subject::At(const engine::AsOf& as_of) const {
+  const iceberg::Snapshot* snapshot = ReadAt(version, as_of)->snapshot();
+  if (snapshot == nullptr) {
+    throw Error(Code::kNotFound, "{} has no current snapshot", version.label);
+  }
+  return *snapshot;
+}
+
+void Subject::Alter(const iceberg::Alteration& alteration) const {
+  if (object.kind == Object::Kind::kTable) {
+    CheckNotMirrored(context.lake(), object.name, version.metadata.get());
+  }
+  auto change = iceberg::AlterTable(version.env, object.name, {alteration}, metadata());
+  if (dry_run) return;
+  context.CheckWritable();
+  context.Stage(object, std::move(change));
+}
+
+}  // namespace tarn::sql
