@@ -27,14 +27,21 @@ write::KeyColumn NumberColumn(std::span<const int32_t> numbers) {
                                               arrow::Buffer::Wrap(numbers.data(), numbers.size()))};
 }
 
+std::shared_ptr<arrow::Array> TakeLastColumn(write::Batch& rows) {
+  std::shared_ptr<arrow::Array> last = rows->column(rows->num_columns() - 1);
+  rows = Unwrap(rows->RemoveColumn(rows->num_columns() - 1));
+  return last;
+}
+
 }  // namespace
 
-SortedRows::SortedRows(Workspace& workspace, const WriteSettings& settings, int64_t memory_bytes)
+SortedRows::SortedRows(Workspace& workspace, const WriteSettings& settings, int64_t memory_bytes, RowTracker* tracker)
     : workspace_(workspace),
       settings_(settings),
+      tracker_(tracker),
       sorter_(workspace.env(), {memory_bytes, workspace.spill_folder(), workspace.stop()}) {}
 
-void SortedRows::Add(const arrow::RecordBatch& rows, std::span<const int32_t> partitions) {
+void SortedRows::Add(const arrow::RecordBatch& rows, std::span<const int32_t> partitions, std::shared_ptr<arrow::Array> ranks) {
   arrow::MemoryPool* pool = workspace_.env().memory.pool();
   std::vector<write::KeyColumn> columns{NumberColumn(partitions)};
   for (const iceberg::SortField& field : settings_.order.fields) {
@@ -44,11 +51,13 @@ void SortedRows::Add(const arrow::RecordBatch& rows, std::span<const int32_t> pa
     columns.push_back({TransformColumn(field.transform, type, source, pool), field.descending,
                        field.nulls_first});
   }
+  if (ranks) columns.push_back({ranks});
   sorter_.Add(rows, write::EncodeKeys(columns, pool));
 
   const int64_t row_bytes = 1 + (write::ValueBytes(rows) / rows.num_rows());
   const size_t needed = std::ranges::max(partitions) + 1;
   const std::scoped_lock lock(mutex_);
+  ranked_ = ranks != nullptr;
   bytes_.resize(std::max(bytes_.size(), needed));
   for (const int32_t partition : partitions) bytes_[partition] += row_bytes;
 }
@@ -67,7 +76,7 @@ std::vector<SortedRows::Job> SortedRows::Divide(size_t workers) const {
   for (int32_t partition = 0; partition < std::ssize(bytes_); ++partition) {
     const int64_t bytes = bytes_[partition];
     const int64_t parts = std::min(1 + (bytes / share), bytes / kMinBytesPerPart);
-    if (parts > 1 && !settings_.order.fields.empty()) {
+    if (parts > 1 && (ranked_ || !settings_.order.fields.empty())) {
       jobs.push_back({partition, partition + 1, KeyOf(partition)});
       for (const std::string& cut : sorter_.Split(KeyOf(partition), KeyOf(partition + 1), parts)) {
         jobs.back().end = cut;
@@ -93,10 +102,17 @@ DataFiles SortedRows::Run(const Job& job, const std::vector<Tuple>& tuples,
   for (int32_t partition = job.first; partition < job.last; ++partition) {
     const std::string end = job.end.empty() ? KeyOf(partition + 1) : job.end;
     RollingWriter writer(workspace_, settings_, tuples[partition], budget);
-    while (const write::Batch rows = merge.Next(end)) {
-      writer.Write(Unwrap(rows->RemoveColumn(rows->num_columns() - 1)));
+    const size_t strand = tracker_ != nullptr ? tracker_->BeginStrand() : 0;
+    int64_t offset = 0;
+    while (write::Batch rows = merge.Next(end)) {
+      TakeLastColumn(rows);
+      if (tracker_ != nullptr) tracker_->Place(strand, offset, *TakeLastColumn(rows));
+      offset += rows->num_rows();
+      writer.Write(rows);
     }
-    Append(writer.Finish(), files);
+    DataFiles written = writer.Finish();
+    if (tracker_ != nullptr) tracker_->EndStrand(strand, written);
+    Append(std::move(written), files);
   }
   return files;
 }

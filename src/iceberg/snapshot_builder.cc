@@ -91,9 +91,12 @@ class SnapshotBuilder {
     for (const DataFile* file : group.added) {
       added_.Count(*file);
       changed_partitions_.insert(PartitionKey(*file));
+      const auto older = edit_.sequence_numbers.find(file->path);
       writer_.Add({.status = EntryStatus::kAdded,
                    .snapshot_id = snapshot_.id,
-                   .sequence_number = snapshot_.sequence_number,
+                   .sequence_number = older != edit_.sequence_numbers.end()
+                                          ? older->second
+                                          : snapshot_.sequence_number,
                    .file = *file});
     }
     for (ManifestFile& manifest : group.kept) writer_.Keep(std::move(manifest));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -55,6 +56,8 @@ struct SnapshotEdit {
   // A deletion vector holds all of its data file's deleted positions, and takes the place of that
   // file's older vector or of position delete files that name it alone.
   std::vector<table::DataFile> added_files;
+  // For added files that stand for older ones: their data sequence numbers, by path.
+  std::map<std::string, int64_t> sequence_numbers;
   // By recorded path. Delete files that name only one of these go with it.
   std::vector<table::DataFile> removed_data_files;
   // Position delete files whose contents are in `added_files` too. One that is gone already is no

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/error.h"
 #include "mirror/row_writer.h"
 #include "mirror/survivors.h"
 #include "write/delete_writer.h"
@@ -29,6 +30,15 @@ void Applier::Truncate() {
                                          std::stop_token());
   DiscardFiles(env_.store, std::exchange(pending_, {.truncated = true}).files);
   has_deletes_ = false;
+}
+
+bool Applier::Follow(iceberg::MetadataPtr table, std::vector<table::ScanTask> stored,
+                     const std::stop_token& stop) {
+  TARN_CHECK(!has_pending());
+  stored_->Follow(env_, layout_, std::move(stored), stop);
+  layout_.format_version = table->format_version;
+  row_ids_.Scanned(std::move(table));
+  return stored_->CountRows() == pending_.rows;
 }
 
 void Applier::Apply(const source::TableChanges& changes, const Window& window) {

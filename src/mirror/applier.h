@@ -32,6 +32,11 @@ class Applier {
           const std::vector<table::ScanTask>& stored, const std::stop_token& stop);
   ~Applier();
 
+  // With nothing pending: moves on to `table`, which has the same rows in the files `stored`. False
+  // if their number differs, and it is then of no more use.
+  [[nodiscard]] bool Follow(iceberg::MetadataPtr table, std::vector<table::ScanTask> stored,
+                            const std::stop_token& stop);
+
   // Throws Code::kCorrupt if the changes do not fit the stored rows.
   void Apply(const source::TableChanges& changes, const Window& window);
 

@@ -9,6 +9,10 @@
 #include "mirror/options.h"
 #include "mirror/records.h"
 
+namespace tarn::maintenance {
+class Autopilot;
+}
+
 namespace tarn::mirror {
 
 // What stays the same while a mirror runs.
@@ -19,6 +23,7 @@ struct Context {
   Options options;
   Limits limits;
   std::stop_token stop;
+  maintenance::Autopilot* autopilot = nullptr;
 };
 
 // Each holds one entry for each live copy, named by its id.

@@ -9,6 +9,10 @@
 #include "catalog/lake.h"
 #include "mirror/status.h"
 
+namespace tarn::maintenance {
+class Autopilot;
+}
+
 // What commands and statements may do with mirrors.
 namespace tarn::mirror {
 
@@ -38,6 +42,8 @@ struct RunOptions {
   bool once = false;  // End when the lake holds the state that the source had at the start.
   std::stop_token stop;
   int64_t memory_bytes = 0;  // This mirror's share of the budget. 0: all of it.
+  // If not null, it is told which tables are streaming.
+  maintenance::Autopilot* autopilot = nullptr;
   // Called several times a second, on Run()'s thread.
   std::function<void(const Status&)> on_progress;
 };

@@ -10,8 +10,10 @@
 #include "catalog/commit.h"
 #include "catalog/location.h"
 #include "iceberg/definition_change.h"
+#include "iceberg/rows_origin.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/table.h"
+#include "mirror/index_files.h"
 
 namespace tarn::mirror {
 namespace {
@@ -73,6 +75,7 @@ void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished)
   if (step.action == Step::Action::kCopy) return Wait(step.reason);
   if (step.action == Step::Action::kShown || phase() == Phase::kStreaming) return BecomeStreaming();
   if (phase() != Phase::kCopying) return;
+  PinOldRows();
   from_ = record_.copy.from;
   for (const auto& [index, range] : finished_) {
     copied_bytes_ += record_.copy.ranges.at(index).bytes;
@@ -118,6 +121,8 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
     return Fail(problem, true);
   }
   UpgradeFormat();
+  PinOldRows();
+
   Copy& copy = record_.copy;
   copy.id = env.random.Uuid();
   copy.location =
@@ -173,6 +178,7 @@ void MirroredTable::EraseRanges() {
   copied_rows_ = 0;
   copied_bytes_ = 0;
   spool_.reset();
+  pin_.reset();
 }
 
 void MirroredTable::Wait(const std::string& reason) { Leave(Phase::kWaiting, reason); }
@@ -274,8 +280,39 @@ std::vector<table::DataFile> MirroredTable::CopiedFiles() const {
   return files;
 }
 
+// Any other change of the table makes the next commit fail, and the next session then sees to it.
+void MirroredTable::FollowCompactions() {
+  const iceberg::MetadataPtr latest = context_.lake.catalog.Load(lake_name());
+  const std::optional<Progress> progress = ProgressOf(metadata_.get());
+  if (!latest || !progress || latest->current_snapshot_id() == metadata_->current_snapshot_id() ||
+      Recover(record_, latest.get()).action != Step::Action::kKeep ||
+      !iceberg::OnlyCompactedSince(*latest, progress->snapshot_id)) {
+    return;
+  }
+  metadata_ = latest;
+  if (!applier_) return;
+  std::unique_ptr<Applier> applier = std::move(applier_);
+  if (applier->Follow(latest, iceberg::Table(context_.lake.env, latest).PlanScan({}), context_.stop)) {
+    applier_ = std::move(applier);
+  }
+}
+
+maintenance::JobTable MirroredTable::ForAutopilot() const {
+  const auto stage = [env = context_.lake.env, layout = MakeLayout()](
+                         const std::vector<table::DataFile>& files, const std::stop_token& stop) {
+    StageRuns(env, layout, files, stop);
+  };
+  return {lake_name(), context_.options.maintenance, stage};
+}
+
+void MirroredTable::PinOldRows() {
+  const std::optional<iceberg::SnapshotId> id = metadata_ ? metadata_->current_snapshot_id() : std::nullopt;
+  if (id) pin_ = context_.lake.state.upkeep().Pin(metadata_->uuid, static_cast<int64_t>(*id));
+}
+
 void MirroredTable::Accept(const source::TableChanges& changes) {
   if (spool_) return spool_->Append(changes);
+  if (!has_pending()) FollowCompactions();
   if (!applier_) {
     const storage::Env& env = context_.lake.env;
     applier_ = std::make_unique<Applier>(
@@ -319,8 +356,10 @@ void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
     edit.create = iceberg::NewTable{.location = record_.copy.location,
                                     .schema = layout.schema,
                                     .format_version = layout.format_version};
-    // Each metadata file lists every snapshot, so keeping them all would soon fill any disk.
-    edit.set_properties["write.metadata.delete-after-commit.enabled"] = "true";
+    // Each metadata file lists every snapshot, so with no expiry they would soon fill any disk.
+    if (!context_.options.maintenance) {
+      edit.set_properties["write.metadata.delete-after-commit.enabled"] = "true";
+    }
   }
   edit.set_properties[kOwnerProperty] = context_.name;
   edit.added_files = CopiedFiles();

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "iceberg/snapshot_change.h"
+#include "maintenance/autopilot.h"
 #include "mirror/applier.h"
 #include "mirror/context.h"
 #include "mirror/copier.h"
 #include "mirror/journal.h"
 #include "mirror/protocol.h"
 #include "mirror/spool.h"
+#include "state/upkeep.h"
 
 namespace tarn::mirror {
 
@@ -32,6 +34,7 @@ class MirroredTable {
   // Its changes are wanted from here. No commit may be at a lower position.
   source::Position from() const { return from_; }
   TableStatus Status() const;
+  maintenance::JobTable ForAutopilot() const;  // Of a streaming table that has been described.
 
   // Takes up where the last runner left off. `stored` is the lake's table, or null.
   void Resume(iceberg::MetadataPtr stored, FinishedRanges finished);
@@ -72,6 +75,8 @@ class MirroredTable {
   void BecomeStreaming();
   void EraseRanges();
   void UpgradeFormat();
+  void FollowCompactions();
+  void PinOldRows();
   void OpenSpool();
   Layout MakeLayout() const;
   std::vector<table::DataFile> CopiedFiles() const;
@@ -87,6 +92,7 @@ class MirroredTable {
   iceberg::MetadataPtr metadata_;
   std::unique_ptr<Applier> applier_;  // Made at the first change, since it reads the table.
   std::unique_ptr<Spool> spool_;
+  std::unique_ptr<state::Hold> pin_;  // On the rows whose insertion times a copy keeps.
   FinishedRanges finished_;
   std::shared_ptr<CopyControl> control_ = std::make_shared<CopyControl>();
   int64_t copied_rows_ = 0;

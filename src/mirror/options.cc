@@ -96,6 +96,12 @@ int32_t ParseFormatVersion(const std::string& text) {
   return text == "2" ? 2 : 3;
 }
 
+bool ParseMaintenance(const std::string& text) {
+  const std::string word = ToLower(text);
+  if (word != "auto" && word != "off") throw Error(Code::kInvalid, "it must be auto or off");
+  return word == "auto";
+}
+
 void RequireOnly(const std::string& text, std::string_view supported) {
   if (ToLower(text) != supported) {
     throw Error(Code::kInvalid, "this version supports only {}", supported);
@@ -127,13 +133,18 @@ void Set(Options& options, const std::string& name, const std::string& value) {
     RequireOnly(value, "hard");
   } else if (name == "format_version") {
     options.format_version = ParseFormatVersion(value);
+  } else if (name == "maintenance") {
+    options.maintenance = ParseMaintenance(value);
+  } else if (name == "history") {
+    options.history = ParseHistory(value);
   } else if (name == "catalog") {
     RequireOnly(value, "tarn");
   } else {
     throw Error(Code::kInvalid,
                 "this version has no such option; it has commit_interval, copy_parallelism, "
                 "copy_range_size, backlog_threshold, backlog_batch_size, metadata_columns, "
-                "format_version, namespace_prefix, numeric_as, numeric_rounding and column_types");
+                "format_version, maintenance, history, namespace_prefix, numeric_as, "
+                "numeric_rounding and column_types");
   }
 }
 

@@ -1,5 +1,6 @@
 #include "mirror/owner.h"
 
+#include "maintenance/maintain.h"
 #include "mirror/journal.h"
 #include "mirror/records.h"
 
@@ -19,6 +20,13 @@ std::vector<std::string> FindClaimants(const catalog::Lake& lake, const iceberg:
     }
   }
   return names;
+}
+
+bool IsMaintained(const catalog::Lake& lake, const iceberg::Metadata& table) {
+  if (const std::optional<bool> wanted = maintenance::WantsMaintenance(table)) return *wanted;
+  const std::optional<std::string> owner = table.Property(kOwnerProperty);
+  const std::optional<state::Job> job = owner ? lake.state.FindJob(JobKeyOf(*owner)) : std::nullopt;
+  return job && Options::Parse(Decode<Definition>(job->definition).options).maintenance;
 }
 
 }  // namespace tarn::mirror

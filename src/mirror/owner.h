@@ -11,4 +11,7 @@ namespace tarn::mirror {
 // The stored mirrors that write the lake's `table`, or would if it were theirs.
 std::vector<std::string> FindClaimants(const catalog::Lake& lake, const iceberg::TableName& table);
 
+// Whether the autopilot is to maintain `table`: as it says itself, or else as its mirror does.
+bool IsMaintained(const catalog::Lake& lake, const iceberg::Metadata& table);
+
 }  // namespace tarn::mirror

@@ -3,23 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "iceberg/rows_origin.h"
 #include "iceberg/schema_json.h"
 
 namespace tarn::mirror {
 namespace {
 
 using Action = Step::Action;
-
-// Compaction keeps a table's rows. Anything else, a rollback too, does not.
-bool OnlyCompactedSince(const iceberg::Metadata& table, iceberg::SnapshotId ours) {
-  std::optional<iceberg::SnapshotId> id = table.current_snapshot_id();
-  for (size_t steps = 0; id && id != ours && steps < table.snapshots.size(); ++steps) {
-    const iceberg::Snapshot* snapshot = table.FindSnapshot(*id);
-    if (snapshot == nullptr || snapshot->operation != "replace") return false;
-    id = snapshot->parent_id;
-  }
-  return id == ours;
-}
 
 bool HasColumns(const iceberg::Metadata& table, const table::Schema& ours) {
   return std::ranges::all_of(ours.fields, [&](const table::Field& field) {
@@ -71,7 +61,7 @@ Step Recover(const TableRecord& record, const iceberg::Metadata* table) {
     return {Action::kCopy, "its table in the lake was dropped or replaced"};
   }
   if ((record.phase == Phase::kStreaming && progress->position < record.committed) ||
-      !OnlyCompactedSince(*table, progress->snapshot_id) ||
+      !iceberg::OnlyCompactedSince(*table, progress->snapshot_id) ||
       !HasColumns(*table, iceberg::ParseSchema(record.copy.schema))) {
     return {Action::kCopy, "something else changed its table in the lake"};
   }

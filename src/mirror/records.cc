@@ -61,8 +61,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FinishedRange, snapshot, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, copy_id, position, snapshot_id, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResyncRequest, table)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableStatus, name, state, rows, progress, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Status, state, position, retained_log_bytes, changes,
-                                   table_commits, started, updated, error, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tagged, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, state, position, retained_log_bytes, changes,
+                                   table_commits, last_commit_us, started, updated, error, tables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, status, level_at, behind_since)
 
 template <typename Record>
@@ -91,6 +92,7 @@ template std::string Encode(const TableRecord&);
 template std::string Encode(const FinishedRange&);
 template std::string Encode(const Progress&);
 template std::string Encode(const Report&);
+template std::string Encode(const Tagged&);
 template std::string Encode(const ResyncRequest&);
 template std::string Encode(const source::Bookmark&);
 template Definition Decode(std::string_view);
@@ -98,6 +100,7 @@ template TableRecord Decode(std::string_view);
 template FinishedRange Decode(std::string_view);
 template Progress Decode(std::string_view);
 template Report Decode(std::string_view);
+template Tagged Decode(std::string_view);
 template ResyncRequest Decode(std::string_view);
 template source::Bookmark Decode(std::string_view);
 

@@ -82,6 +82,11 @@ struct ResyncRequest {
   std::string table;
 };
 
+// History has its tags up to this time.
+struct Tagged {
+  Instant time;
+};
+
 // What the runner last said of itself.
 struct Report {
   Status status;                        // With no lag.
@@ -99,6 +104,7 @@ Record Decode(std::string_view text);
 // Keys of the job's entries.
 inline constexpr const char* kWatermarkKey = "watermark";
 inline constexpr const char* kReportKey = "report";
+inline constexpr const char* kTaggedKey = "tagged";
 inline constexpr const char* kTablePrefix = "table/";        // Then the table's name.
 inline constexpr const char* kOutgoingPrefix = "outgoing/";  // The same.
 inline constexpr const char* kRangePrefix = "range/";  // Then the copy's id, a slash and a number.

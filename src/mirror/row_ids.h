@@ -19,6 +19,11 @@ class RowIds {
   // `table` is the version whose scan gave the live files, or null.
   RowIds(const storage::Env& env, iceberg::MetadataPtr table);
 
+  // The live files now come from a scan of `table`.
+  void Scanned(iceberg::MetadataPtr table) {
+    known_below_ = table->next_row_id;
+    table_ = std::move(table);
+  }
   void Committed(iceberg::MetadataPtr table) { table_ = std::move(table); }
 
   // For each of `net.deleted`: its id if a survivor stems from it, or else kNoRowId. A row that was

@@ -34,7 +34,8 @@ Context MakeContext(const catalog::Lake& lake, const state::Job& job, const RunO
   Context context{.lake = lake,
                   .name = job.key.name,
                   .definition = Decode<Definition>(job.definition),
-                  .stop = run.stop};
+                  .stop = run.stop,
+                  .autopilot = run.autopilot};
   context.options = Options::Parse(context.definition.options);
   const size_t readers = context.options.copy_parallelism;
   context.limits = Limits::For(memory_bytes, readers > 0 ? readers : lake.env.threads);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "catalog/commit.h"
+#include "iceberg/definition_change.h"
 
 namespace tarn::mirror {
 namespace {
@@ -19,6 +20,8 @@ constexpr Duration kReceiveWait = 10ms;
 constexpr Duration kHeartbeat = 2s;
 constexpr Duration kRetryCopyAfter = 100ms;
 constexpr Duration kReportLagAfter = 250ms;
+// For a commit of maintenance. If that comes later still, one of the two is done again.
+constexpr Duration kTurnWait = 2s;
 
 }  // namespace
 
@@ -39,7 +42,11 @@ Session::Session(const Context& context, state::Lease& lease, source::Source& so
   if (target_ > watermark_.position) report_.behind_since = report_.level_at;
   stream_ = source_.OpenStream(watermark_.position, context_.options.stream);
   Reconcile();
+  const auto tagged = context_.lake.state.Read(JobKeyOf(context_.name), kTaggedKey);
+  tagged_ = tagged.empty() ? started : Decode<Tagged>(tagged.begin()->second).time;
+  journal_.Set(kTaggedKey, Encode(Tagged{tagged_}));
   WriteJournal();
+  TellAutopilot();
   StartCopier();
   last_checkpoint_ = env_.clock.Monotonic();
 }
@@ -126,6 +133,10 @@ void Session::ForEachTable(const std::vector<MirroredTable*>& tables,
   }
 }
 
+void Session::TakeTurn() {
+  if (!turn_) turn_ = maintenance::TakeTurn(context_.lake, context_.name, kTurnWait, context_.stop);
+}
+
 void Session::TakeChanges() {
   std::vector<MirroredTable*> tables;
   std::vector<std::shared_ptr<const source::TableChanges>> accepted;
@@ -145,6 +156,7 @@ void Session::TakeChanges() {
     const auto shared = std::make_shared<const source::TableChanges>(std::move(changes));
     for (MirroredTable* version : {table, outgoing}) {
       if (version == nullptr || !version->active()) continue;
+      if (version->phase() == Phase::kStreaming) TakeTurn();
       tables.push_back(version);
       accepted.push_back(shared);
     }
@@ -203,17 +215,62 @@ void Session::Checkpoint() {
   last_checkpoint_ = env_.clock.Monotonic();
   TakeChanges();
   const Look look = Reconcile();
-  if (Commit() || (!copier_ && CaughtUp())) NoteProgress();
+  CutTags();
+  const bool committed = Commit();
+  turn_.reset();
+  if (committed) report_.status.last_commit_us = (env_.clock.Monotonic() - last_checkpoint_).count();
+  if (committed || (!copier_ && CaughtUp())) NoteProgress();
   for (MirroredTable* table : tables_.All()) table->SyncSpool();
   watermark_.position = stream_->position();
   journal_.Set(kWatermarkKey, Encode(watermark_));
   NoteCheckpoint(look);
   WriteJournal();
   stream_->Acknowledge(watermark_.position);
+  TellAutopilot();
   tables_.Sweep();
   StartCopier();
   // However slow checkpoints are, the stream gets its turn between them.
   last_checkpoint_ = std::max(last_checkpoint_, env_.clock.Monotonic() - (Interval() / 2));
+}
+
+// The tables commit together, so between two commits their heads are all at one position.
+void Session::CutTags() {
+  const History& history = context_.options.history;
+  const Instant now = env_.clock.Now();
+  const std::vector<Instant> boundaries = DueBoundaries(history, tagged_, now);
+  if (boundaries.empty()) return;
+  TakeTurn();
+  std::vector<iceberg::TableName> names;
+  for (const MirroredTable* table : tables_.All()) {
+    if (table->phase() == Phase::kStreaming) names.push_back(table->lake_name());
+  }
+  std::vector<std::unique_ptr<iceberg::Change>> owned;
+  std::vector<const iceberg::Change*> changes;
+  for (size_t i = 0; const iceberg::MetadataPtr& table : context_.lake.catalog.LoadAll(names)) {
+    const iceberg::TableName& name = names[i++];
+    if (!table || !table->current_snapshot_id()) continue;
+    std::vector<iceberg::Alteration> tags;
+    for (const Instant boundary : boundaries) tags.emplace_back(TagAt(history, boundary, *table));
+    if (auto change = iceberg::AlterTable(env_, name, tags, *table)) {
+      changes.push_back(owned.emplace_back(std::move(change)).get());
+    }
+  }
+  catalog::Commit(env_, context_.lake.catalog, changes,
+                  {.precondition = [&] { lease_.Check(); }, .stop = context_.stop});
+  tagged_ = now;
+  journal_.Set(kTaggedKey, Encode(Tagged{tagged_}));
+}
+
+void Session::TellAutopilot() {
+  if (context_.autopilot == nullptr) return;
+  std::vector<MirroredTable*> tables = tables_.All();
+  std::erase_if(tables, [](const auto* table) { return table->phase() != Phase::kStreaming; });
+  std::vector<std::string> copies;
+  for (const MirroredTable* table : tables) copies.push_back(table->record().copy.id);
+  if (std::exchange(maintained_, copies) == copies) return;
+  std::vector<maintenance::JobTable> told;
+  for (const MirroredTable* table : tables) told.push_back(table->ForAutopilot());
+  context_.autopilot->SetTables(context_.name, std::move(told));
 }
 
 // False if there was nothing to commit.
@@ -224,6 +281,7 @@ bool Session::Commit() {
   for (MirroredTable* table : tables_.All()) {
     if (table->has_pending()) tables.push_back(table);
   }
+  if (!tables.empty()) TakeTurn();
   std::vector<iceberg::SnapshotEdit> edits(tables.size());
   ForEachTable(tables, [&](size_t i) { edits[i] = tables[i]->Prepare(position); });
 

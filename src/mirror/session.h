@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/backoff.h"
+#include "maintenance/turns.h"
 #include "mirror/copier.h"
 #include "mirror/journal.h"
 #include "mirror/table_set.h"
@@ -40,12 +41,15 @@ class Session {
   bool CheckpointIsDue() const;
   Duration Interval() const;
   bool CaughtUp() const;
+  void TakeTurn();
   void TakeChanges();
   void TakeCopyEvents();
   void StartCopier();
   void EndCopier();
   void Checkpoint();
+  void CutTags();
   bool Commit();
+  void TellAutopilot();
   void ForEachTable(const std::vector<MirroredTable*>& tables,
                     const std::function<void(size_t)>& work);
   void NoteProgress();
@@ -67,6 +71,10 @@ class Session {
   std::unique_ptr<Copier> copier_;
   Backoff copier_backoff_{env_.random, std::chrono::seconds(1), std::chrono::minutes(1)};
 
+  // Set from when rows are looked up until the commit. It holds null if the wait ran out.
+  std::optional<maintenance::Hold> turn_;
+  Instant tagged_;
+  std::vector<std::string> maintained_;  // The ids of the copies that the autopilot knows.
   int64_t progress_ = 0;
   Duration last_checkpoint_{};  // These three on the monotonic clock.
   Duration next_copier_{};

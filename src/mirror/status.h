@@ -28,6 +28,7 @@ struct Status {
   int64_t retained_log_bytes = 0;  // What the source keeps for this mirror.
   int64_t changes = 0;             // Received since the runner started.
   int64_t table_commits = 0;       // Since the runner started.
+  int64_t last_commit_us = 0;      // From taking the buffered changes to their commit.
   Instant started;                 // When the runner did.
   Instant updated;
   std::string error;  // The last one, until the mirror recovers.

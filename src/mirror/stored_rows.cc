@@ -1,19 +1,14 @@
 #include "mirror/stored_rows.h"
 
-#include <arrow/array/array_primitive.h>
-#include <arrow/record_batch.h>
-
-#include <mutex>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
-#include "scan/reader.h"
+#include "mirror/index_files.h"
+#include "scan/position_deletes.h"
 
 namespace tarn::mirror {
 namespace {
-
-// Tables are applied side by side, but the budget has room for one index to be rebuilt at a time.
-std::mutex rebuild_mutex;
 
 // A delete file applies only within its own partition, and a mirror's have none.
 void RequireMirrorFile(const table::ScanTask& task) {
@@ -22,42 +17,33 @@ void RequireMirrorFile(const table::ScanTask& task) {
   }
 }
 
-RunPtr IndexFile(const storage::Env& env, const Layout& layout, const LiveFile& file,
-                 const std::stop_token& stop) {
-  const std::scoped_lock lock(rebuild_mutex);
-  table::Schema projection;
-  for (const int column : layout.key_columns) {
-    projection.fields.push_back(layout.schema.fields[column]);
-  }
-  if (layout.has_metadata_columns()) {
-    projection.fields.push_back(layout.schema.fields[layout.source_columns]);
-  }
-  const int64_t now = env.clock.Now().time_since_epoch().count();
-  RunBuilder run(layout.index_folder, env.random, layout.limits.index_bytes);
-  scan::PositionDeletes none(env);
-  scan::Reader reader(env, file.task, projection, none);
-  while (const auto batch = reader.Next()) {
-    if (stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
-    arrow::ArrayVector keys = batch->columns();
-    std::shared_ptr<arrow::TimestampArray> inserted_at;
-    if (layout.has_metadata_columns()) {
-      inserted_at = std::static_pointer_cast<arrow::TimestampArray>(keys.back());
-      keys.pop_back();
-    }
-    const std::vector<KeyHash> hashes = HashKeys(keys, layout.hash_seed);
-    for (int64_t i = 0; i < batch->num_rows(); ++i) {
-      const int64_t position = reader.positions()[i];
-      if (file.deleted.contains(position)) continue;
-      run.Add(hashes[i], position, inserted_at ? (*inserted_at)[i].value_or(now) : now);
-    }
-  }
-  return run.Finish(file.task.file.path);
-}
-
 }  // namespace
 
 StoredRows::StoredRows(const storage::Env& env, const Layout& layout,
                        const std::vector<table::ScanTask>& tasks, const std::stop_token& stop) {
+  AddFiles(env, tasks);
+  index_ = std::make_unique<KeyIndex>(layout.index_folder, files_, env.random);
+  CoverAll(env, layout, stop);
+}
+
+void StoredRows::Follow(const storage::Env& env, const Layout& layout,
+                        std::vector<table::ScanTask> tasks, const std::stop_token& stop) {
+  std::set<std::string> staying;
+  for (const table::ScanTask& task : tasks) {
+    RequireMirrorFile(task);
+    const auto found = files_.find(task.file.path);
+    if (found == files_.end()) continue;
+    staying.insert(task.file.path);
+    found->second.task.file.first_row_id = task.file.first_row_id;
+  }
+  std::erase_if(tasks, [&](const table::ScanTask& task) { return staying.contains(task.file.path); });
+  std::erase_if(files_, [&](const auto& entry) { return !staying.contains(entry.first); });
+  AddFiles(env, tasks);
+  index_->Rebind();
+  CoverAll(env, layout, stop);
+}
+
+void StoredRows::AddFiles(const storage::Env& env, const std::vector<table::ScanTask>& tasks) {
   scan::PositionDeletes deletes(env);
   deletes.Prefetch(tasks);
   for (const table::ScanTask& task : tasks) {
@@ -65,7 +51,10 @@ StoredRows::StoredRows(const storage::Env& env, const Layout& layout,
     LiveFile& file = AddFile(task);
     for (const uint64_t position : deletes.For(task)) file.deleted.add(position);
   }
-  index_ = std::make_unique<KeyIndex>(layout.index_folder, files_, env.random);
+}
+
+void StoredRows::CoverAll(const storage::Env& env, const Layout& layout,
+                          const std::stop_token& stop) {
   for (const LiveFile* file : index_->FindUncovered()) {
     index_->Add(IndexFile(env, layout, *file, stop));
     index_->Maintain();

@@ -20,6 +20,10 @@ class StoredRows {
   StoredRows(const storage::Env& env, const Layout& layout,
              const std::vector<table::ScanTask>& tasks, const std::stop_token& stop);
 
+  // Takes over `tasks`, which a compaction made of these rows. Only new files are read.
+  void Follow(const storage::Env& env, const Layout& layout, std::vector<table::ScanTask> tasks,
+              const std::stop_token& stop);
+
   LiveFiles& files() { return files_; }
   KeyIndex& index() { return *index_; }
   int64_t CountRows() const;
@@ -27,6 +31,8 @@ class StoredRows {
 
  private:
   LiveFile& AddFile(table::ScanTask task);
+  void AddFiles(const storage::Env& env, const std::vector<table::ScanTask>& tasks);
+  void CoverAll(const storage::Env& env, const Layout& layout, const std::stop_token& stop);
 
   LiveFiles files_;
   std::unique_ptr<KeyIndex> index_;

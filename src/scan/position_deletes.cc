@@ -44,6 +44,7 @@ struct PositionDeletes::Impl {
   struct DeleteFile {
     std::mutex reading;
     std::atomic<bool> read = false;
+    std::vector<std::string> names;
   };
 
   // What one delete file says of one data file.
@@ -125,6 +126,7 @@ struct PositionDeletes::Impl {
     const std::scoped_lock lock(pieces_mutex);
     for (auto& [url, positions] : bitmaps) {
       auto [origin, path] = storage::SplitOrigin(url);
+      state.names.emplace_back(path);
       pieces[std::string(path)].push_back({&state, std::string(origin), std::move(positions)});
     }
     state.read = true;
@@ -153,6 +155,14 @@ void PositionDeletes::Prefetch(std::span<const table::ScanTask> tasks) {
   }
   impl_->vectors.Prefetch(vectors);
   impl_->Load(tasks);
+}
+
+const std::vector<std::string>& PositionDeletes::NamedBy(const table::DataFile& deletes) {
+  std::unique_lock lock(impl_->files_mutex);
+  Impl::DeleteFile& state = impl_->files[deletes.path];
+  lock.unlock();
+  impl_->Read(state, deletes);
+  return state.names;
 }
 
 EqualityIndex& PositionDeletes::equality() { return impl_->equality; }

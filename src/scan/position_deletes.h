@@ -3,6 +3,8 @@
 #include <memory>
 #include <roaring/roaring64map.hh>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "storage/env.h"
 #include "table/scan_task.h"
@@ -22,6 +24,9 @@ class PositionDeletes {
   void Prefetch(std::span<const table::ScanTask> tasks);
   // Leaves equality deletes out.
   roaring::Roaring64Map For(const table::ScanTask& task);
+
+  // The data files that a position delete file names, by their paths with no origin.
+  const std::vector<std::string>& NamedBy(const table::DataFile& deletes);
 
   // Where the scan's readers share their equality deletes.
   EqualityIndex& equality();

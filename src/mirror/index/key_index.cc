@@ -95,6 +95,17 @@ KeyIndex::Bound KeyIndex::Bind(const RunPtr& run) const {
   return bound;
 }
 
+void KeyIndex::Rebind() {
+  for (const Bound& old : std::exchange(runs_, {})) {
+    Bound bound = Bind(old.run);
+    if (std::ranges::count(bound.files, nullptr) == std::ssize(bound.files)) {
+      bound.run->RemoveFile();
+    } else {
+      runs_.push_back(std::move(bound));
+    }
+  }
+}
+
 void KeyIndex::Add(const RunPtr& run) { runs_.push_back(Bind(run)); }
 
 std::vector<LiveFile*> KeyIndex::FindUncovered() const {

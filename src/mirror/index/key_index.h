@@ -52,6 +52,8 @@ class KeyIndex {
   KeyIndex(std::filesystem::path folder, LiveFiles& files, Random& random);
   ~KeyIndex();
 
+  // Call it after removing any of `files`, before anything else.
+  void Rebind();
   std::vector<LiveFile*> FindUncovered() const;
   void Add(const RunPtr& run);
   // `probes` are sorted by hash. The result is sorted by probe.

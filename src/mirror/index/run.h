@@ -38,6 +38,7 @@ class SortedRun {
 
   std::span<const Entry> entries() const { return entries_; }
   const std::vector<std::string>& data_files() const { return data_files_; }
+  const std::filesystem::path& path() const { return path_; }
   void RemoveFile() const;
 
   // The first entry at or after `from` whose hash is not below `hash`.

@@ -1,0 +1,150 @@
+#include "maintenance/maintain.h"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <span>
+
+#include "base/text.h"
+#include "maintenance/orphans.h"
+#include "maintenance/rewrite_data.h"
+#include "maintenance/rewrite_manifests.h"
+#include "maintenance/survey.h"
+#include "state/state.h"
+
+namespace tarn::maintenance {
+namespace {
+
+constexpr Duration kOrphanInterval = std::chrono::hours(24);
+constexpr const char* kOrphans = "remove_orphan_files";
+constexpr int64_t kBytesPerCommit = 512 << 20;
+constexpr size_t kGroupsPerCommit = 1000;
+constexpr int64_t kConcurrentGroups = 4;
+constexpr int kMaxRounds = 10'000;  // Beside a writer, more may be due for ever.
+
+std::span<const Group> FirstCommit(std::span<const Group> groups) {
+  size_t count = 0;
+  for (int64_t bytes = 0; count < std::min(groups.size(), kGroupsPerCommit); ++count) {
+    bytes += groups[count].size_bytes();
+    if (count > 0 && bytes > kBytesPerCommit) break;
+  }
+  return groups.first(count);
+}
+
+}  // namespace
+
+std::optional<bool> WantsMaintenance(const iceberg::Metadata& metadata) {
+  const std::optional<std::string> value = metadata.Property("tarn.maintenance");
+  return value ? std::optional(ToLower(*value) == "auto") : std::nullopt;
+}
+
+bool MayDeleteFiles(const iceberg::Metadata& metadata) {
+  return ToLower(metadata.Property("gc.enabled").value_or("true")) == "true";
+}
+
+void Steps::Run(const std::string& name, const std::function<Tally()>& step) {
+  const Tally tally = Logged(work_, name, step);
+  if (tally.empty()) return;
+  auto found = std::ranges::find(actions_, name, &Action::name);
+  if (found == actions_.end()) found = actions_.insert(found, {name});
+  found->tally += tally;
+}
+
+bool Steps::Rewrite(Pace pace, CensusTaker& census) {
+  std::unique_ptr<Survey> survey;
+  Census counts;
+  const auto look = [&]() -> const Inventory& {
+    if (!survey) {
+      survey = std::make_unique<Survey>(work_);
+      counts = census.Count(survey->inventory);
+    }
+    return survey->inventory;
+  };
+
+  bool more = false;
+  DataPlan pending;  // In a dry run, what would have gone by the next step.
+  Run("rewrite_data_files", [&] {
+    const Inventory& base = look();
+    if (base.table().snapshot() == nullptr) return Tally();
+    const DataPlan plan = PlanData(base, counts, pace);
+    const std::span<const Group> groups = work_.dry_run ? plan.groups : FirstCommit(plan.groups);
+    more = groups.size() < plan.groups.size();
+    const Tally tally = RewriteGroups(work_, base, groups, {DataFileSizes(base.metadata())}, {},
+                                      kConcurrentGroups);
+    if (work_.dry_run) {
+      pending = plan;
+    } else if (!tally.empty()) {
+      survey.reset();
+    }
+    return tally;
+  });
+  Run("rewrite_position_delete_files", [&] {
+    const Inventory& base = look();
+    return MergeDeletes(work_, base, PlanDeletes(base, counts, pace, pending),
+                        DeleteFileBytes(base.metadata()), /*by_data_file=*/false);
+  });
+  const Inventory& last = survey->inventory;
+  if (more || PlanManifests(last.metadata(), last.manifests(), pace).empty()) return more;
+  Run("rewrite_manifests", [&] {
+    return RewriteManifests(work_, [pace](const iceberg::Metadata& metadata, auto manifests) {
+      return PlanManifests(metadata, std::move(manifests), pace);
+    });
+  });
+  return false;
+}
+
+void Steps::Expire(const ExpiryOptions& options) {
+  Run("expire_snapshots", [&] {
+    ExpiryOptions own = options;
+    own.dry_run = work_.dry_run;
+    own.stop = work_.stop;
+    const ExpiryResult result = ExpireSnapshots(work_.lake, work_.table, own);
+    return Tally{.removed = {result.data_files + result.position_delete_files +
+                                 result.equality_delete_files + result.manifests +
+                                 result.manifest_lists + result.statistics_files +
+                                 result.metadata_files,
+                             result.bytes}};
+  });
+}
+
+void Steps::DeleteDue(const iceberg::Metadata& metadata) {
+  if (work_.dry_run) return;
+  DeleteDueFiles(work_.lake, metadata.uuid, work_.stop);
+}
+
+void Steps::RemoveOrphans(const iceberg::Metadata& metadata) {
+  state::Upkeep& upkeep = work_.lake.state.upkeep();
+  const Instant now = work_.env().clock.Now();
+  const std::optional<Instant> last = upkeep.LastRun(metadata.uuid, kOrphans);
+  if (last && now - *last < kOrphanInterval && now >= *last) return;
+  // First, so that a search which fails is not repeated before its time either.
+  if (!work_.dry_run) upkeep.SetLastRun(metadata.uuid, kOrphans, now);
+  if (!last && work_.automatic) return;
+  Run(kOrphans, [&] {
+    Tally tally;
+    const OrphanOptions options{.dry_run = work_.dry_run, .stop = work_.stop};
+    for (const auto& file : RemoveOrphanFiles(work_.lake, work_.table, options).removed) {
+      tally.removed += {1, file.size};
+    }
+    return tally;
+  });
+}
+
+std::vector<Action> Maintain(const Work& work) {
+  Steps steps(work);
+  {
+    const Hold claim = work.dry_run ? nullptr : Claim(work.lake, *work.Load(), work.stop);
+    CensusTaker census;
+    for (int round = 1; steps.Rewrite(Pace::kSettled, census) && round < kMaxRounds;) ++round;
+  }
+  const iceberg::MetadataPtr metadata = work.Load();
+  if (MayDeleteFiles(*metadata)) {
+    steps.Expire(AutomaticExpiry(*metadata, FindJob(work.lake, *metadata).has_value(),
+                                 work.env().clock.Now()));
+    steps.DeleteDue(*metadata);
+    steps.RemoveOrphans(*metadata);
+  }
+  return steps.actions();
+}
+
+}  // namespace tarn::maintenance
