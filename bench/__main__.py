@@ -7,20 +7,22 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
-from bench import mirror
+from bench import mirror, upkeep
 from bench.orders import Bench
 from bench.settings import PLAN_PEERS, QUERY_PEERS, THREADS, Settings
 
 OF_MIRRORS = {"copy": mirror.copy, "backlog": mirror.backlog, "memory": mirror.memory}
 OF_TABLES = ["query", "plan"]  # Each is a function in a module of its name, which needs the peers.
-NAMES = [*OF_MIRRORS, *OF_TABLES]
+NAMES = [*OF_MIRRORS, *OF_TABLES, *upkeep.NAMES]
 PEERS = [*QUERY_PEERS, *PLAN_PEERS]
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("scripts/bench", description="Measures Tarn beside its peers.")
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default: all")
+    add(
+        "names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default: all but soak"
+    )
     add("--runs", type=int, default=3, help="runs to take the median of (default: %(default)s)")
     add("--keep", type=Path, metavar="DIR", help="keep the loaded data here, and reuse it")
     add = parser.add_argument_group(", ".join(OF_MIRRORS)).add_argument
@@ -33,13 +35,14 @@ def make_parser() -> argparse.ArgumentParser:
     add("--memory", type=int, default=6, metavar="GB", help="for each engine (default: 6)")
     add("--patient", action="store_true", help="let a peer take more than twice Tarn's time")
     add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
+    upkeep.add_options(parser)
     return parser
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = make_parser()
     arguments = parser.parse_args()
-    arguments.names = arguments.names or NAMES
+    arguments.names = arguments.names or [name for name in NAMES if name != "soak"]
     arguments.peers = [peer for peer in arguments.peers.split(",") if peer]
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
@@ -82,6 +85,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> Iterator[str]:
     for name in arguments.names:
         if name in OF_TABLES:
             yield from getattr(import_module(f"bench.{name}"), name)(settings)
+    yield from upkeep.run(arguments, settings)
 
 
 def main() -> None:
