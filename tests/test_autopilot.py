@@ -211,7 +211,7 @@ def test_another_process_compacts_a_live_mirror(version, autopilot, tarn, lake, 
 
 
 @pytest.mark.parametrize(("version", "expirer"), [("2", "tarn"), ("3", "tarn"), ("2", "spark")])
-def test_a_stopped_mirror_goes_on_after_spark_compacts_twice_and_all_else_expires(
+def test_a_stopped_mirror_goes_on_after_spark_compacts_and_all_else_expires(
     version, expirer, tarn, lake, mirror, workload, spark, readers
 ):
     mirror.options |= {"format_version": version, "maintenance": "off"}
@@ -221,10 +221,12 @@ def test_a_stopped_mirror_goes_on_after_spark_compacts_twice_and_all_else_expire
     workload.run(50)
     for table, column in HARD.items():
         first = lake.snapshots(table)[0]["snapshot-id"]
-        for order in ("", f", sort_order => '{column} DESC'"):
+        # Only Tarn's expiry leaves proof that the snapshots which it took changed no row.
+        orders = ["", f", sort_order => '{column} DESC'"][: 2 if expirer == "tarn" else 1]
+        for order in orders:
             arguments = f"table => '{table}', options => map('rewrite-all', 'true'){order}"
             spark.sql(lake, f"CALL system.rewrite_data_files({arguments})")
-        assert len(compactions(lake, table)) == 2
+        assert len(compactions(lake, table)) == len(orders)
         for tag in tags(lake, table):
             tarn.sql(f"ALTER TABLE {table} DROP TAG `{tag}`")
         expire = f"CALL system.expire_snapshots('{table}', TIMESTAMP '2999-01-01 00:00:00', 1)"

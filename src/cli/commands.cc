@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -7,7 +9,7 @@
 #include "base/log.h"
 #include "cli/process.h"
 #include "cli/progress.h"
-#include "cli/run_mirrors.h"
+#include "cli/run_jobs.h"
 #include "cli/status_report.h"
 #include "cli/stop_signals.h"
 #include "storage/location.h"
@@ -55,7 +57,7 @@ int MirrorOrRun(const Arguments& arguments) {
           ? std::vector{mirror::Define(open.lake(), arguments.request)}
           : mirror::List(open.lake());
   const int exit_status =
-      RunMirrors(open.lake(), names, arguments.once, arguments.lake.stop.token());
+      RunJobs(open.lake(), {.mirrors = names, .opted_in = arguments.command == Command::kRun || !arguments.once, .once = arguments.once}, arguments.lake.stop.token());
   if (!names.empty() && !open.lake().warehouse.starts_with("file:"))
     log::Notice(DescribeRequests(open.requests()));
   return exit_status;
@@ -75,11 +77,17 @@ int Status(const Arguments& arguments) {
     }
     if (!jobs.back().problems.empty()) exit_status = 1;
   }
-  if (jobs.empty()) {
-    ReportNoJobs(open.lake());
+  const std::vector<Advice> advice = GatherAdvice(open.lake(), arguments.lake.stop);
+  for (JobReport& job : jobs) {
+    std::ranges::copy_if(advice, std::back_inserter(job.advice),
+                         [&](const Advice& one) { return one.job == job.status.name; });
+  }
+  if (jobs.empty()) ReportNoJobs(open.lake());
+  if (arguments.status.format == "jsonl") {
+    PrintResult(ReportAsJsonLines(jobs));
   } else {
-    PrintResult(arguments.status.format == "jsonl" ? ReportAsJsonLines(jobs)
-                                                   : ReportAsTables(jobs));
+    const std::string tables = jobs.empty() ? "" : ReportAsTables(jobs);
+    PrintResult(tables + (tables.empty() || advice.empty() ? "" : "\n") + ReportAdvice(advice));
   }
   return exit_status;
 }

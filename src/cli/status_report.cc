@@ -72,6 +72,8 @@ Json ToJson(const JobReport& job) {
                       {"error", TextOrNull(table.error)}});
   }
   const std::optional<int64_t> commits = CommitsPerDay(status);
+  Json advice = Json::object();
+  for (const Advice& one : job.advice) advice[one.table] = one.text;
   return {{"kind", "mirror"},
           {"name", status.name},
           {"source", status.source},
@@ -85,7 +87,8 @@ Json ToJson(const JobReport& job) {
           {"table_commits", status.table_commits},
           {"table_commits_per_day", commits ? Json(*commits) : Json()},
           {"error", TextOrNull(status.error)},
-          {"tables", std::move(tables)}};
+          {"tables", std::move(tables)},
+          {"advice", std::move(advice)}};
 }
 
 }  // namespace
@@ -126,6 +129,14 @@ std::string ReportAsTables(const std::vector<JobReport>& jobs) {
   std::string text = Align(job_rows);
   if (table_rows.size() > 1) text += '\n' + Align(table_rows);
   if (!problems.empty()) text += '\n' + problems;
+  return text;
+}
+
+std::string ReportAdvice(const std::vector<Advice>& advice) {
+  std::string text;
+  for (const Advice& one : advice) {
+    text += log::PrintableLine(Format("{}: {}", one.table, one.text)) + '\n';
+  }
   return text;
 }
 

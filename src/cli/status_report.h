@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "cli/advice.h"
 #include "mirror/status.h"
 
 namespace tarn::cli {
@@ -12,12 +13,14 @@ namespace tarn::cli {
 struct JobReport {
   mirror::Status status;
   std::vector<std::string> problems;  // Empty if the job is healthy.
+  std::vector<Advice> advice;  // On its tables.
 };
 
 // Given `max_lag`, a mirror that has yet to commit counts as too far behind.
 JobReport Assess(mirror::Status status, std::optional<Duration> max_lag);
 
 std::string ReportAsTables(const std::vector<JobReport>& jobs);
+std::string ReportAdvice(const std::vector<Advice>& advice);
 std::string ReportAsJsonLines(const std::vector<JobReport>& jobs);
 
 }  // namespace tarn::cli

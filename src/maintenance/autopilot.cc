@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "catalog/catalog.h"
+#include "catalog/all_tables.h"
 #include "maintenance/turns.h"
 #include "state/state.h"
 
@@ -61,18 +61,16 @@ void Autopilot::SetTables(const std::string& job, std::vector<JobTable> tables) 
 bool Autopilot::FindOptedIn() {
   std::vector<JobTable> found;
   const std::shared_ptr<const catalog::View> view = lake_.catalog.CurrentView();
-  for (const std::string& space : view->ListNamespaces()) {
-    for (const std::string& name : view->ListTables(space)) {
-      iceberg::MetadataPtr table;
-      try {
-        table = view->Load({space, name});
-      } catch (const Error& error) {
-        if (error.code() == Code::kCancelled) throw;
-      }
-      if (!table || !WantsMaintenance(*table).value_or(false)) continue;
-      const std::optional<std::string> job = FindJob(lake_, *table);
-      if (!job || !lake_.state.IsRunning({"mirror", *job})) found.push_back({{space, name}, false});
+  for (const iceberg::TableName& name : catalog::AllTables(*view)) {
+    iceberg::MetadataPtr table;
+    try {
+      table = view->Load(name);
+    } catch (const Error& error) {
+      if (error.code() == Code::kCancelled) throw;
     }
+    if (!table || !WantsMaintenance(*table).value_or(false)) continue;
+    const std::optional<std::string> job = FindJob(lake_, *table);
+    if (!job || !lake_.state.IsRunning({"mirror", *job})) found.push_back({name, false});
   }
   const std::scoped_lock lock(mutex_);
   others_ = std::move(found);
@@ -136,20 +134,19 @@ void Autopilot::DeleteFiles(const std::stop_token& stop) {
   }
 }
 
-bool Autopilot::RunOnce(const std::stop_token& stop) {
-  bool well = true;
-  return Warning("maintain tables", stop, [&] {
+void Autopilot::RunOnce(const std::stop_token& stop) {
+  Warning("maintain tables", stop, [&] {
     if (opted_in_) FindOptedIn();
     for (const JobTable& table : Tables()) {
       const Work work{
           .lake = lake_, .table = table.name, .automatic = true, .stop = stop, .preview = table.preview};
       Tender tender;
       do {
-        well &= tender.Visit(work, table.by_default, /*at_once=*/true);
+        tender.Visit(work, table.by_default, /*at_once=*/true);
       } while (tender.has_more());
     }
     DeleteDueFiles(lake_, "", stop);
-  }) && well;
+  });
 }
 
 }  // namespace tarn::maintenance

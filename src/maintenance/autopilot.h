@@ -30,9 +30,9 @@ class Autopilot {
   bool FindOptedIn();
 
   // Call one of these. The first works in the background until it is stopped or destroyed. The
-  // second does all that is due now, and is false if any of that failed.
+  // second does all that is due now. What fails is logged, and tried again in time.
   void Start(const std::stop_token& stop);
-  bool RunOnce(const std::stop_token& stop);
+  void RunOnce(const std::stop_token& stop);
 
  private:
   std::vector<JobTable> Tables();

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "maintenance/dangling.h"
+#include "maintenance/files.h"
 #include "maintenance/maintain.h"
 #include "maintenance/turns.h"
 #include "state/state.h"

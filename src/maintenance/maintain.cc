@@ -6,6 +6,8 @@
 #include <span>
 
 #include "base/text.h"
+#include "iceberg/property_rules.h"
+#include "maintenance/files.h"
 #include "maintenance/orphans.h"
 #include "maintenance/rewrite_data.h"
 #include "maintenance/rewrite_manifests.h"
@@ -34,12 +36,8 @@ std::span<const Group> FirstCommit(std::span<const Group> groups) {
 }  // namespace
 
 std::optional<bool> WantsMaintenance(const iceberg::Metadata& metadata) {
-  const std::optional<std::string> value = metadata.Property("tarn.maintenance");
+  const std::optional<std::string> value = metadata.Property(iceberg::kMaintenanceProperty);
   return value ? std::optional(ToLower(*value) == "auto") : std::nullopt;
-}
-
-bool MayDeleteFiles(const iceberg::Metadata& metadata) {
-  return ToLower(metadata.Property("gc.enabled").value_or("true")) == "true";
 }
 
 void Steps::Run(const std::string& name, const std::function<Tally()>& step) {
@@ -99,26 +97,22 @@ void Steps::Expire(const ExpiryOptions& options) {
     own.dry_run = work_.dry_run;
     own.stop = work_.stop;
     const ExpiryResult result = ExpireSnapshots(work_.lake, work_.table, own);
-    return Tally{.removed = {result.data_files + result.position_delete_files +
-                                 result.equality_delete_files + result.manifests +
-                                 result.manifest_lists + result.statistics_files +
-                                 result.metadata_files,
-                             result.bytes}};
+    return Tally{.removed = {result.files(), result.bytes}};
   });
 }
 
 void Steps::DeleteDue(const iceberg::Metadata& metadata) {
   if (work_.dry_run) return;
-  DeleteDueFiles(work_.lake, metadata.uuid, work_.stop);
+  DeleteDueFiles(work_.lake, UpkeepKey(metadata), work_.stop);
 }
 
 void Steps::RemoveOrphans(const iceberg::Metadata& metadata) {
   state::Upkeep& upkeep = work_.lake.state.upkeep();
   const Instant now = work_.env().clock.Now();
-  const std::optional<Instant> last = upkeep.LastRun(metadata.uuid, kOrphans);
+  const std::optional<Instant> last = upkeep.LastRun(UpkeepKey(metadata), kOrphans);
   if (last && now - *last < kOrphanInterval && now >= *last) return;
   // First, so that a search which fails is not repeated before its time either.
-  if (!work_.dry_run) upkeep.SetLastRun(metadata.uuid, kOrphans, now);
+  if (!work_.dry_run) upkeep.SetLastRun(UpkeepKey(metadata), kOrphans, now);
   if (!last && work_.automatic) return;
   Run(kOrphans, [&] {
     Tally tally;

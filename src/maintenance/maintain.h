@@ -14,8 +14,6 @@ namespace tarn::maintenance {
 
 // From the property `tarn.maintenance`. Absent if the table does not say.
 std::optional<bool> WantsMaintenance(const iceberg::Metadata& metadata);
-// False if `gc.enabled` forbids deleting the table's files.
-bool MayDeleteFiles(const iceberg::Metadata& metadata);
 
 struct Action {
   std::string name;  // Of the procedure that does the same.

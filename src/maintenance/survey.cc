@@ -1,5 +1,6 @@
 #include "maintenance/survey.h"
 
+#include "maintenance/files.h"
 #include "state/state.h"
 
 namespace tarn::maintenance {
@@ -8,7 +9,7 @@ namespace {
 Hold PinHead(const Work& work, const iceberg::Metadata& metadata) {
   const iceberg::Snapshot* head = metadata.FindHead(work.branch);
   if (head == nullptr) return nullptr;
-  return work.lake.state.upkeep().Pin(metadata.uuid, static_cast<int64_t>(head->id));
+  return work.lake.state.upkeep().Pin(UpkeepKey(metadata), static_cast<int64_t>(head->id));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "catalog/catalog.h"
+#include "maintenance/files.h"
 #include "maintenance/turns.h"
 
 namespace tarn::maintenance {
@@ -34,13 +35,12 @@ int64_t CountCommitsSince(const iceberg::Metadata& table, int64_t time_ms) {
 
 }  // namespace
 
-bool Tender::Try(const Work& work, Retry& retry, const std::function<void()>& step) {
+void Tender::Try(const Work& work, Retry& retry, const std::function<void()>& step) {
   Clock& clock = work.env().clock;
-  if (clock.Monotonic() < retry.not_before) return false;
+  if (clock.Monotonic() < retry.not_before) return;
   try {
     step();
     retry = {};
-    return true;
   } catch (const std::exception& failure) {
     if (work.stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
     const Duration wait = std::min(kFirstRetry * (1 << std::min(retry.failures++, 16)), kLongestRetry);
@@ -51,21 +51,20 @@ bool Tender::Try(const Work& work, Retry& retry, const std::function<void()>& st
       log::Warning(Format("cannot maintain {}: {} (trying again in {})",
                           iceberg::ToString(work.table), failure.what(), FormatDuration(wait)));
     }
-    return false;
   }
 }
 
-bool Tender::Visit(const Work& work, bool by_default, bool at_once) {
+void Tender::Visit(const Work& work, bool by_default, bool at_once) {
   const bool had_more = std::exchange(more_, false);
   iceberg::MetadataPtr table;
-  if (!Try(work, load_retry_, [&] { table = work.lake.catalog.Load(work.table); })) return false;
-  if (!table || !WantsMaintenance(*table).value_or(by_default)) return true;
-  if (table->uuid != uuid_) {
+  Try(work, load_retry_, [&] { table = work.lake.catalog.Load(work.table); });
+  if (!table || !WantsMaintenance(*table).value_or(by_default)) return;
+  if (UpkeepKey(*table) != key_) {
     *this = {};
-    uuid_ = table->uuid;
+    key_ = UpkeepKey(*table);
   }
-  const bool rewrote = Try(work, rewrite_retry_, [&] { Rewrite(work, *table, at_once || had_more); });
-  return Try(work, expiry_retry_, [&] { Expire(work, at_once); }) && rewrote;
+  Try(work, rewrite_retry_, [&] { Rewrite(work, *table, at_once || had_more); });
+  Try(work, expiry_retry_, [&] { Expire(work, at_once); });
 }
 
 void Tender::Rewrite(const Work& work, const iceberg::Metadata& table, bool at_once) {

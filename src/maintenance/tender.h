@@ -13,8 +13,8 @@ namespace tarn::maintenance {
 class Tender {
  public:
   // Throws only Code::kCancelled: other faults are logged, and that step waits longer each time.
-  // `at_once` looks whatever has happened since the last visit. False if a step failed.
-  bool Visit(const Work& work, bool by_default, bool at_once);
+  // `at_once` looks whatever has happened since the last visit.
+  void Visit(const Work& work, bool by_default, bool at_once);
 
   bool has_more() const { return more_; }  // The last visit left a rewrite that is due.
 
@@ -24,11 +24,11 @@ class Tender {
     int failures = 0;
   };
 
-  bool Try(const Work& work, Retry& retry, const std::function<void()>& step);
+  static void Try(const Work& work, Retry& retry, const std::function<void()>& step);
   void Rewrite(const Work& work, const iceberg::Metadata& table, bool at_once);
   void Expire(const Work& work, bool at_once);
 
-  std::string uuid_;
+  std::string key_;  // Tells the table from another that has had its name.
   Retry load_retry_;
   Retry rewrite_retry_;
   Retry expiry_retry_;

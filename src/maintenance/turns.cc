@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "maintenance/files.h"
 #include "state/state.h"
 
 namespace tarn::maintenance {
@@ -24,12 +25,12 @@ Hold WaitFor(const catalog::Lake& lake, const std::string& name, Duration deadli
   }
 }
 
-std::string ClaimOf(const iceberg::Metadata& table) { return "rewrite/" + table.location; }
+std::string ClaimOf(const iceberg::Metadata& table) { return "rewrite/" + UpkeepKey(table); }
 
 }  // namespace
 
 std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Metadata& table) {
-  std::optional<std::string> mirror = table.Property("tarn.mirror");
+  std::optional<std::string> mirror = table.Property(kMirrorProperty);
   return mirror && lake.state.FindJob({"mirror", *mirror}) ? mirror : std::nullopt;
 }
 

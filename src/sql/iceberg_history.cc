@@ -18,16 +18,6 @@ using table::Predicate;
 constexpr table::FieldId kDatabaseColumn{1};
 constexpr table::FieldId kTableColumn{2};
 
-bool MayMatch(const Predicate& filter, const TableName& name) {
-  const auto matches = [&](const Predicate& child) { return MayMatch(child, name); };
-  if (filter.op == Predicate::Op::kAnd) return std::ranges::all_of(filter.children, matches);
-  if (filter.op == Predicate::Op::kOr) return std::ranges::any_of(filter.children, matches);
-  if (filter.op != Predicate::Op::kEq && filter.op != Predicate::Op::kIn) return true;
-  if (filter.field != kDatabaseColumn && filter.field != kTableColumn) return true;
-  const table::Literal value = filter.field == kTableColumn ? name.name : name.space;
-  return std::ranges::count(filter.values, value) > 0;
-}
-
 void AddSnapshots(const TableName& name, const iceberg::Metadata& metadata, Rows& rows) {
   std::map<iceberg::SnapshotId, int64_t> made_current_ms;
   for (const iceberg::SnapshotLogEntry& entry : metadata.snapshot_log) {
@@ -58,7 +48,10 @@ Rows Read(const catalog::Lake& lake, const Predicate& filter) {
   Rows rows;
   for (const std::string& space : transaction.Namespaces()) {
     for (const Object& object : transaction.List(space)) {
-      if (object.kind == Object::Kind::kView || !MayMatch(filter, object.name)) continue;
+      if (object.kind == Object::Kind::kView ||
+          !MayMatch(filter, {{kDatabaseColumn, space}, {kTableColumn, object.name.name}})) {
+        continue;
+      }
       try {
         AddSnapshots(object.name, *transaction.Open(object, {}).metadata, rows);
       } catch (const Error& error) {

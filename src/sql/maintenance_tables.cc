@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/parallel.h"
-#include "catalog/catalog.h"
+#include "catalog/all_tables.h"
 #include "maintenance/health.h"
 #include "mirror/owner.h"
 #include "sql/rows.h"

@@ -1,5 +1,7 @@
 #include "sql/rows.h"
 
+#include <algorithm>
+
 namespace tarn::sql {
 
 table::Schema MakeSchema(const Columns& columns) {
@@ -27,6 +29,16 @@ table::Value MakeItems(const std::vector<std::string>& items) {
   table::Row values;
   for (const std::string& item : items) values.push_back({.literal = item});
   return {.items = std::move(values)};
+}
+
+bool MayMatch(const table::Predicate& filter, const std::map<table::FieldId, std::string>& known) {
+  using enum table::Predicate::Op;
+  const auto matches = [&](const table::Predicate& child) { return MayMatch(child, known); };
+  if (filter.op == kAnd) return std::ranges::all_of(filter.children, matches);
+  if (filter.op == kOr) return std::ranges::any_of(filter.children, matches);
+  const auto value = known.find(filter.field);
+  if ((filter.op != kEq && filter.op != kIn) || value == known.end()) return true;
+  return std::ranges::count(filter.values, table::Literal(value->second)) > 0;
 }
 
 table::Literal TextOrNull(const std::string& text) {

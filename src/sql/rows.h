@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,6 +21,9 @@ using Rows = std::vector<table::Row>;
 table::Schema MakeSchema(const Columns& columns);  // The columns have the ids 1, 2 and so on.
 table::Row MakeRow(std::initializer_list<table::Literal> values);
 table::Value MakeItems(const std::vector<std::string>& items);  // A list, or keys and values.
+
+// False only if no row with the `known` values can match `filter`.
+bool MayMatch(const table::Predicate& filter, const std::map<table::FieldId, std::string>& known);
 
 table::Literal TextOrNull(const std::string& text);
 table::Literal IdOrNull(std::optional<iceberg::SnapshotId> id);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "mirror/mirror.h"
 #include "sql/iceberg_history.h"
+#include "sql/maintenance_tables.h"
 #include "sql/rows.h"
 #include "sql/stored.h"
 #include "sql/text.h"
@@ -26,7 +27,8 @@ void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   if (status.lag) lag = std::chrono::duration<double>(*status.lag).count();
   rows.push_back(MakeRow({name, status.source, status.state, TextOrNull(status.position), lag,
                   status.retained_log_bytes, TextOrNull(status.error), status.changes,
-                  status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated)}));
+                  status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated),
+ status.last_commit_us > 0 ? Literal(static_cast<double>(status.last_commit_us) / 1e6) : Literal()}));
 }
 
 void AddTables(const catalog::Lake& lake, const std::string& name, Rows& rows) {
@@ -83,7 +85,7 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
       {"name", kString},         {"source", kString},       {"state", kString},
       {"position", kString},     {"lag", kDouble},          {"retained_log_bytes", kLong},
       {"last_error", kString},   {"changes", kLong},        {"table_commits", kLong},
-      {"started", kTimestampTz}, {"updated", kTimestampTz},
+      {"started", kTimestampTz}, {"updated", kTimestampTz}, {"last_commit_seconds", kDouble},
   };
   const Columns tables = {
       {"mirror", kString}, {"table_name", kString}, {"state", kString},
@@ -95,7 +97,7 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
   };
   return {OverMirrors(lake, "mirrors", mirrors, AddMirror),
           OverMirrors(lake, "mirror_tables", tables, AddTables),
-          OverMirrors(lake, "mirror_events", events, AddEvents), NamedCollections(lake), {"iceberg_history", IcebergHistory(lake)}};
+          OverMirrors(lake, "mirror_events", events, AddEvents), NamedCollections(lake), {"iceberg_history", IcebergHistory(lake)}, TableHealth(lake), MaintenanceLog(lake)};
 }
 
 }  // namespace tarn::sql

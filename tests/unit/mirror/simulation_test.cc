@@ -8,6 +8,8 @@
 
 #include "catalog/catalog.h"
 #include "iceberg/table.h"
+#include "maintenance/rewrite_data.h"
+#include "maintenance/turns.h"
 #include "mirror/model_source.h"
 #include "mirror/session.h"
 #include "scan/reader.h"
@@ -113,6 +115,29 @@ class Simulation : public testing::TestWithParam<int> {
     if (what == 5) source_.LoseLog();
   }
 
+  // As another process would, between the mirror's commits. It lets the mirror go on meanwhile.
+  void Compact(const std::string& name) {
+    const auto busy = [this] { return !maintenance::TakeTurn(real_, "m", {}, {}); };
+    const iceberg::MetadataPtr table = real_.catalog.Load({"s", name});
+    if (!table) return;
+    const auto go_on = [&](const auto& /*files*/, const auto& /*stop*/) {
+      for (uint64_t steps = random_.Next() % 100; steps > 0 || busy(); steps -= steps > 0 ? 1 : 0) {
+        if (random_.Next() % 12 == 0) source_.Transact();
+        clock_.Advance(25ms);
+        Step(false);
+      }
+    };
+    maintenance::DataRewrite rewrite{maintenance::RewriteOptions::Parse(
+        {{"rewrite-all", "true"}}, maintenance::RewriteOptions::Files::kData, *table)};
+    if (random_.Next() % 2 == 0) rewrite.z_order = {table->schema().fields[0].id};
+    try {
+      if (busy()) return;
+      maintenance::RewriteDataFiles({.lake = real_, .table = {"s", name}, .preview = go_on}, rewrite);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), Code::kConflict) << error.what();
+    }
+  }
+
   std::multiset<std::string> Read(const iceberg::MetadataPtr& table) const {
     std::multiset<std::string> rows;
     scan::PositionDeletes deletes(real_.env);
@@ -172,6 +197,7 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
     if (random_.Next() % 500 == 0) {
       real_.state.AddRequest(JobKeyOf("m"), Encode(ResyncRequest{"s.keyed"}));
     }
+    if (GetParam() > 8 && random_.Next() % 60 == 0) Compact(step % 2 == 0 ? "keyed" : "keyless");
     clock_.Advance(25ms);
     Step(false);
     ASSERT_NO_FATAL_FAILURE(CheckCommits());
@@ -195,7 +221,7 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Simulation, testing::Range(1, 9));
+INSTANTIATE_TEST_SUITE_P(Seeds, Simulation, testing::Range(1, 15));
 
 }  // namespace
 }  // namespace tarn::mirror::test

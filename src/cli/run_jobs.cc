@@ -1,5 +1,6 @@
-#include "cli/run_mirrors.h"
+#include "cli/run_jobs.h"
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <future>
@@ -11,6 +12,7 @@
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/status_report.h"
+#include "maintenance/autopilot.h"
 #include "mirror/mirror.h"
 
 namespace tarn::cli {
@@ -88,15 +90,20 @@ bool RunOne(const catalog::Lake& lake, const std::string& name, mirror::RunOptio
 
 }  // namespace
 
-int RunMirrors(const catalog::Lake& lake, const std::vector<std::string>& names, bool once,
-               const std::stop_token& stop) {
-  if (names.empty()) {
+int RunJobs(const catalog::Lake& lake, const Jobs& jobs, const std::stop_token& stop) {
+  const std::vector<std::string>& names = jobs.mirrors;
+  maintenance::Autopilot autopilot(lake, jobs.opted_in);
+  if (names.empty() && !autopilot.FindOptedIn()) {
     ReportNoJobs(lake);
     return 0;
   }
+  if (!jobs.once) autopilot.Start(stop);
   const int64_t budget_bytes = lake.env.memory.limit_bytes();
   const mirror::RunOptions options{
-      .once = once, .stop = stop, .memory_bytes = budget_bytes / std::ssize(names)};
+      .once = jobs.once,
+      .stop = stop,
+      .memory_bytes = budget_bytes / std::max<int64_t>(std::ssize(names), 1),
+      .autopilot = &autopilot};
   Board board(lake.env.clock);
   std::vector<std::future<bool>> runs;
   runs.reserve(names.size());
@@ -110,6 +117,12 @@ int RunMirrors(const catalog::Lake& lake, const std::vector<std::string>& names,
   for (std::future<bool>& run : runs) {
     while (run.wait_for(kTickInterval) != std::future_status::ready) trimmer.Tick();
     if (!run.get()) exit_status = 1;
+  }
+  if (jobs.once) {
+    if (!stop.stop_requested()) autopilot.RunOnce(stop);
+  } else if (names.empty()) {
+    log::Notice("Maintaining the tables that ask for it, until stopped.");
+    for (; !stop.stop_requested(); trimmer.Tick()) lake.env.clock.Sleep(kTickInterval, stop);
   }
   return exit_status;
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "catalog/lake.h"
+
+namespace tarn::cli {
+
+struct Jobs {
+  std::vector<std::string> mirrors;
+  bool opted_in = false;  // Maintain also the tables that ask for it, and that no job writes.
+  bool once = false;
+};
+
+// Runs each mirror on its own thread, with an equal share of memory, and shows their progress.
+// One that fails does not stop the others. The autopilot works beside them or, with `once`, after
+// them. Returns the exit status: 1 if any mirror ended failing, or if `once` was stopped before it
+// had caught up.
+int RunJobs(const catalog::Lake& lake, const Jobs& jobs, const std::stop_token& stop);
+
+void ReportNoJobs(const catalog::Lake& lake);
+
+}  // namespace tarn::cli
