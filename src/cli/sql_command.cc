@@ -12,7 +12,8 @@
 namespace tarn::cli {
 namespace {
 
-constexpr const char* kRolledBack = "the open transaction's changes were not committed, and are lost";
+constexpr const char* kRolledBack =
+    "the open transaction's changes were not committed, and are lost";
 
 }  // namespace
 

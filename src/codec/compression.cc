@@ -53,8 +53,8 @@ std::string Inflate(std::string_view bytes, size_t max_bytes) {
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE) ThrowDamaged();
     // It reads zeros past the end of a stream that was cut, and those too may fill the room.
     if (room >= max_bytes) {
-      throw Error(Code::kCorrupt, "compressed data is damaged, or expands past the limit of {} bytes",
-                  max_bytes);
+      throw Error(Code::kCorrupt,
+                  "compressed data is damaged, or expands past the limit of {} bytes", max_bytes);
     }
   }
 }

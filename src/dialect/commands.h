@@ -22,7 +22,8 @@ using iceberg::TableName;
 struct Query {
   Rewritten sql;
 };
-// INSERT OVERWRITE. `sql` is the plain INSERT, which also supplies the values of a PARTITION clause.
+// INSERT OVERWRITE. `sql` is the plain INSERT, which also supplies the values of a PARTITION
+// clause.
 struct InsertOverwrite {
   Rewritten sql;
   std::map<table::FieldId, table::Literal> partition;  // The columns that were given a value.
@@ -146,10 +147,10 @@ struct ResyncTable {
   std::string table;  // "schema.table".
 };
 
-using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace,
-                             DropNamespace, CreateTable, AlterTable, Rename, Drop, CreateView, Show,
-                             Call, CreateCollection, AlterCollection, DropCollection, DropMirror,
-                             ResyncTable>;
+using Command =
+    std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace, DropNamespace,
+                 CreateTable, AlterTable, Rename, Drop, CreateView, Show, Call, CreateCollection,
+                 AlterCollection, DropCollection, DropMirror, ResyncTable>;
 
 struct Parsed {
   Command command;

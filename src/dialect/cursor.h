@@ -34,8 +34,8 @@ class Cursor {
 
   std::string Name(std::string_view what);
   std::vector<std::string> Path(std::string_view what);  // A dotted name.
-  std::string String(std::string_view what);             // In single or, as in Spark, double quotes.
-  std::string Value(std::string_view what);              // A string, a name or a number.
+  std::string String(std::string_view what);  // In single or, as in Spark, double quotes.
+  std::string Value(std::string_view what);   // A string, a name or a number.
   int64_t Integer(std::string_view what, int64_t min, int64_t max);
 
   // Calls `read` for each item of `(a, b)`. It may be empty, or end with a comma.

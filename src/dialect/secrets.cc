@@ -15,8 +15,8 @@ constexpr size_t kMinBareSecret = 12;
 constexpr std::string_view kPassword = "password";
 
 bool NamesSecret(const Token& token) {
-  constexpr auto kEndings =
-      std::to_array<std::string_view>({"secret", kPassword, "token", "access_key", "access_key_id"});
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {"secret", kPassword, "token", "access_key", "access_key_id"});
   if (!token.name()) return false;
   const std::string name = ToLower(Unquote(token));
   return std::ranges::any_of(kEndings, [&](std::string_view end) { return name.ends_with(end); });
@@ -39,8 +39,9 @@ bool IsQuoted(const Token& token) {
 
 // Functions and engines whose arguments after the first may be keys.
 bool TakesKeys(const Token& token) {
-  return token.IsAny({"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster", "s3",
-                      "s3queue", "s3cluster", "gcs", "deltalake", "hudi", "azureblobstorage"});
+  return token.IsAny({"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster",
+                      "s3", "s3queue", "s3cluster", "gcs", "deltalake", "hudi",
+                      "azureblobstorage"});
 }
 
 // Follows a statement's tokens, and knows where its place alone makes a value a secret.
@@ -69,7 +70,8 @@ class Places {
     if (token.Is(";")) *this = {};
     if (token.Is("collection") && last_.Is("named")) in_collection_ = true;
     if (token.IsAny({"=", ",", "overridable", "delete"})) after_equals_ = token.Is("=");
-    const bool calls = token.Is("(") && TakesKeys(last_) && !before_last_.IsAny({"into", "table", "exists"});
+    const bool calls =
+        token.Is("(") && TakesKeys(last_) && !before_last_.IsAny({"into", "table", "exists"});
     if (calls || (token.Is("(") && depth_ > 0)) ++depth_;
     if (token.Is(")") && depth_ > 0 && --depth_ == 0) arguments_ = 0;
     if (token.Is(",") && depth_ == 1) ++arguments_;

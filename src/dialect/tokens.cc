@@ -124,8 +124,8 @@ void Tokens::Truncate(size_t i) {
 
 void Tokens::CheckNesting() const {
   if (too_deep_) {
-    Fail(*too_deep_, Format("brackets are nested more than {} deep; simplify the statement",
-                            kMaxNesting));
+    Fail(*too_deep_,
+         Format("brackets are nested more than {} deep; simplify the statement", kMaxNesting));
   }
 }
 

@@ -19,7 +19,8 @@ struct Span {
   size_t size() const { return end - begin; }
 };
 
-// The tokens of one statement that are not blank, with their brackets paired. `sql` must outlive it.
+// The tokens of one statement that are not blank, with their brackets paired. `sql` must outlive
+// it.
 class Tokens {
  public:
   static constexpr size_t kMaxNesting = 10'000;

@@ -47,7 +47,8 @@ std::string FindDifference(const iceberg::TableDefinition& given, const iceberg:
       !std::ranges::equal(given.partitioning, table.spec().fields, same_term)) {
     return "it is partitioned otherwise";
   }
-  if (!given.order.empty() && !std::ranges::equal(given.order, table.sort_order().fields, same_term)) {
+  if (!given.order.empty() &&
+      !std::ranges::equal(given.order, table.sort_order().fields, same_term)) {
     return "it is sorted otherwise";
   }
   for (const auto& [key, value] : given.properties) {

@@ -29,10 +29,10 @@ Folder Folders::Reach(const Address& address, const state::DefinitionMap& all) {
   const Target target = Combine(collection, address.values);
   const storage::Env& env = lake_.env;
   const storage::Place place = storage::Reach(env, target.location, target.access);
-  Folder folder{
-      .url = place.url,
-      .store = place.store,
-      .env = {place.store ? *place.store : env.store, env.clock, env.random, env.memory, env.threads}};
+  Folder folder{.url = place.url,
+                .store = place.store,
+                .env = {place.store ? *place.store : env.store, env.clock, env.random, env.memory,
+                        env.threads}};
   const std::scoped_lock lock(mutex_);
   folder.cache = ReachedBy(folder).cache;
   return folder;

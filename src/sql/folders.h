@@ -40,7 +40,8 @@ class Folders {
   struct Reached {
     std::shared_ptr<storage::ObjectStore> store;
     std::shared_ptr<catalog::MetadataFiles> cache;
-    std::map<std::pair<std::string, catalog::TableName>, std::shared_ptr<catalog::Catalog>> catalogs;
+    std::map<std::pair<std::string, catalog::TableName>, std::shared_ptr<catalog::Catalog>>
+        catalogs;
   };
 
   Values SecretsOf(const state::Definition& definition);

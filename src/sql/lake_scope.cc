@@ -20,7 +20,8 @@ LakeScope::LakeScope(Transaction& transaction, const Settings& settings, std::st
 std::optional<TableName> LakeScope::Resolve(const std::vector<std::string>& parts,
                                             bool /*for_new*/) {
   if (parts.empty()) return std::nullopt;
-  const std::optional<std::string> space = LakeScope::ResolveNamespace({parts.begin(), parts.end() - 1});
+  const std::optional<std::string> space =
+      LakeScope::ResolveNamespace({parts.begin(), parts.end() - 1});
   if (!space) return std::nullopt;
   return Exact({*space, parts.back()});
 }

@@ -18,7 +18,8 @@ using Kind = Object::Kind;
 
 // A table whose files are gone or damaged must still be droppable, so this seldom reads any.
 void CheckMayLetGo(Context& context, const Object& object) {
-  if (object.kind != Kind::kTable || mirror::FindClaimants(context.lake(), object.name).empty()) return;
+  if (object.kind != Kind::kTable || mirror::FindClaimants(context.lake(), object.name).empty())
+    return;
   iceberg::MetadataPtr metadata;
   try {
     metadata = context.Open(object).metadata;
@@ -86,7 +87,8 @@ void Execute(Context& context, const dialect::CreateNamespace& create) {
   const std::optional<std::string> existing = context.transaction().FindNamespace(create.name);
   const bool created = !existing && context.lake().catalog.CreateNamespace(create.name, properties);
   if (created || create.if_not_exists) return;
-  throw Error(Code::kExists, "the namespace {} exists already; add IF NOT EXISTS, or choose another name",
+  throw Error(Code::kExists,
+              "the namespace {} exists already; add IF NOT EXISTS, or choose another name",
               existing.value_or(create.name));
 }
 
@@ -118,7 +120,8 @@ void Execute(Context& context, const dialect::Rename& rename) {
   if (rename.view) RefuseOtherKind(*object, true, "ALTER");
   CheckMayLetGo(context, *object);
   context.CheckNamespace(rename.to.space);
-  if (const std::optional<Object> taken = context.transaction().Find(rename.to)) RefuseTaken(*taken);
+  if (const std::optional<Object> taken = context.transaction().Find(rename.to))
+    RefuseTaken(*taken);
   const catalog::Lake& lake = context.lake();
   if (object->kind == Kind::kTable) return lake.catalog.RenameTable(object->name, rename.to);
   lake.state.definitions().Edit([&](state::DefinitionMap& all) {

@@ -87,7 +87,8 @@ Arguments Bind(Context& context, const dialect::Call& call, std::vector<Paramete
 
 void Execute(Context& context, const dialect::Call& call) {
   const Procedure procedure = FindProcedure(call.procedure);
-  context.Answer(procedure.result, procedure.run(context, Bind(context, call, procedure.parameters)));
+  context.Answer(procedure.result,
+                 procedure.run(context, Bind(context, call, procedure.parameters)));
 }
 
 }  // namespace tarn::sql

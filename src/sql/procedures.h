@@ -29,7 +29,9 @@ struct Arguments {
     return std::get<Value>(found->second);
   }
   // For required parameters.
-  const std::string& Text(const std::string& name) const { return std::get<std::string>(values.at(name)); }
+  const std::string& Text(const std::string& name) const {
+    return std::get<std::string>(values.at(name));
+  }
   int64_t Number(const std::string& name) const { return std::get<int64_t>(values.at(name)); }
 };
 

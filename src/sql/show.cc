@@ -40,7 +40,8 @@ void ShowFormatted(Context& context, const Object& object) {
                                    object.kind == Object::Kind::kTable ? "MANAGED" : "EXTERNAL"));
 }
 
-void ShowProperties(Context& context, const Object& object, const std::optional<std::string>& wanted) {
+void ShowProperties(Context& context, const Object& object,
+                    const std::optional<std::string>& wanted) {
   const iceberg::MetadataPtr table = context.Open(object).metadata;
   iceberg::Properties properties = ShownProperties(*table);
   if (wanted == "comment" && table->Property("comment")) {
@@ -56,7 +57,8 @@ void ShowProperties(Context& context, const Object& object, const std::optional<
 
 void ShowNamespaces(Context& context) {
   Rows rows;
-  for (const std::string& space : context.transaction().Namespaces()) rows.push_back(MakeRow({space}));
+  for (const std::string& space : context.transaction().Namespaces())
+    rows.push_back(MakeRow({space}));
   context.Answer({{"namespace", kString}}, std::move(rows));
 }
 

@@ -46,7 +46,8 @@ std::string Seal(const secrets::Vault& vault, const Values& values) {
 }  // namespace
 
 state::Definition EncodeView(const StoredView& view) {
-  return {.text = Dump({{"text", view.text}, {"columns", view.columns}, {"comment", view.comment}})};
+  return {.text =
+              Dump({{"text", view.text}, {"columns", view.columns}, {"comment", view.comment}})};
 }
 
 StoredView DecodeView(const state::Definition& definition) {

@@ -109,8 +109,8 @@ void CreateLinked(Context& context, const dialect::CreateTable& create, const Ta
   const TableVersion version = context.transaction().AddLink(name, address, context.settings());
   const std::string folder = context.transaction().FolderOf(name);
   if (version.metadata && create.query) {
-    throw Error(Code::kExists, "{} holds a table already; link to it with no query, and then INSERT",
-                folder);
+    throw Error(Code::kExists,
+                "{} holds a table already; link to it with no query, and then INSERT", folder);
   }
   if (version.metadata) {
     CheckAgrees(create.definition, version);

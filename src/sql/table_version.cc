@@ -85,7 +85,8 @@ engine::AsOf Select(const TableVersion& version, std::string_view suffix) {
   const bool found = ref != version.metadata->refs.end() ? ref->second.tag == tag
                                                          : !tag && *name == iceberg::kMainBranch;
   if (!found) {
-    throw Error(Code::kNotFound, "{} has no {} {}; its table `refs` lists them, and ALTER TABLE creates them",
+    throw Error(Code::kNotFound,
+                "{} has no {} {}; its table `refs` lists them, and ALTER TABLE creates them",
                 version.label, tag ? "tag" : "branch", *name);
   }
   return as_of;

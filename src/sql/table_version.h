@@ -21,7 +21,8 @@ struct TableVersion {
 };
 
 // A branch has the current schema, and any other snapshot its own.
-std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version, const engine::AsOf& as_of);
+std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version,
+                                             const engine::AsOf& as_of);
 
 Instant FromMillis(int64_t time_ms);  // The nearest that there is.
 

@@ -46,8 +46,8 @@ class Transaction {
   TableVersion Open(const Object& object, const Settings& settings);
   TableVersion OpenFolder(const Address& address, const Settings& settings);
 
-  // Where to stage changes to `object`, which has been opened or is new. Code::kUnsupported if another
-  // catalog has some.
+  // Where to stage changes to `object`, which has been opened or is new. Code::kUnsupported if
+  // another catalog has some.
   catalog::Transaction& Writing(const Object& object, const Settings& settings);
   void AddTable(const TableName& name);  // Once its creation has been staged.
   // Gives a folder a name in this transaction alone. Its table is null if it has none yet.

@@ -52,9 +52,10 @@ void NoteUnzoned(Reader& in, const TableName& table, Span definition, const tabl
   if (metadata && std::ranges::any_of(metadata->schema().fields, [](const table::Field& column) {
         return HasKind(column.type, table::TypeKind::kTimestampTz);
       })) {
-    in.notices.push_back(Format(
-        "the column {} has no time zone, unlike others of this table; TIMESTAMPTZ would give it one",
-        QuoteName(field.name)));
+    in.notices.push_back(
+        Format("the column {} has no time zone, unlike others of this table; TIMESTAMPTZ would "
+               "give it one",
+               QuoteName(field.name)));
   }
 }
 
@@ -74,7 +75,8 @@ void ReadAdd(Reader& in, bool if_not_exists, AlterTable& alter) {
   alter.alterations.emplace_back(std::move(add));
 }
 
-table::Literal ReadNewDefault(Reader& in, const TableName& table, const iceberg::AlterColumn& change) {
+table::Literal ReadNewDefault(Reader& in, const TableName& table,
+                              const iceberg::AlterColumn& change) {
   if (change.type) return ReadDefault(in, *change.type);
   const iceberg::MetadataPtr metadata = in.scope.Load(table);
   // With no table the statement fails, or does nothing, whatever the value.
@@ -128,7 +130,8 @@ void ReadAlter(Reader& in, bool may_rename, AlterTable& alter) {
 
 bool ReadColumnAction(Reader& in, AlterTable& alter) {
   const Token action = in.Peek();
-  if (!in.AcceptAny({"add", "drop", "rename", "alter", "change", "modify", "comment"})) return false;
+  if (!in.AcceptAny({"add", "drop", "rename", "alter", "change", "modify", "comment"}))
+    return false;
   SkipColumnWord(in);
   if (action.Is("add")) {
     const bool if_not_exists = in.Accept({"if", "not", "exists"});
@@ -144,7 +147,8 @@ bool ReadColumnAction(Reader& in, AlterTable& alter) {
   } else if (action.Is("rename")) {
     iceberg::ColumnPath column = in.Path(kColumn);
     in.Expect("to");
-    alter.alterations.emplace_back(iceberg::RenameColumn{std::move(column), in.Name("the new name")});
+    alter.alterations.emplace_back(
+        iceberg::RenameColumn{std::move(column), in.Name("the new name")});
   } else if (action.Is("comment")) {
     iceberg::ColumnPath column = in.Path(kColumn);
     alter.alterations.emplace_back(

@@ -49,7 +49,8 @@ MaybeAlteration ReadPutRef(Reader& in) {
 
 MaybeAlteration ReadDropRef(Reader& in) {
   // With nothing after it, `tag` is a column.
-  if (!in.Peek().Is("drop") || !in.Peek(1).IsAny({"tag", "branch"}) || !in.Peek(2).name()) return {};
+  if (!in.Peek().Is("drop") || !in.Peek(1).IsAny({"tag", "branch"}) || !in.Peek(2).name())
+    return {};
   iceberg::DropRef drop{.tag = in.Peek(1).Is("tag")};
   in.MoveTo(in.at() + 2);
   drop.if_exists = in.Accept({"if", "exists"});
@@ -136,7 +137,8 @@ void RefuseOthers(const Reader& in) {
     in.Refuse(Format("{} PARTITION", ToUpper(in.Peek().text)),
               "partitions come and go with their rows, so use INSERT or DELETE");
   }
-  if (in.Peek().IsAny({"add", "drop"}) && in.Peek(1).IsAny({"constraint", "unique", "check", "foreign"})) {
+  if (in.Peek().IsAny({"add", "drop"}) &&
+      in.Peek(1).IsAny({"constraint", "unique", "check", "foreign"})) {
     in.Refuse("a constraint", "Iceberg has only NOT NULL and SET IDENTIFIER FIELDS");
   }
   if (in.Sees({"replace", "columns"})) in.Refuse("REPLACE COLUMNS", "add and drop each column");
@@ -147,7 +149,8 @@ void RefuseOthers(const Reader& in) {
 void ReadAction(Reader& in, AlterTable& alter) {
   RefuseOthers(in);
   if (in.Accept("write")) return ReadWrite(in, alter.alterations);
-  for (const auto read : {ReadPutRef, ReadDropRef, ReadLayout, ReadIdentifiers, ReadPropertyChange}) {
+  for (const auto read :
+       {ReadPutRef, ReadDropRef, ReadLayout, ReadIdentifiers, ReadPropertyChange}) {
     if (MaybeAlteration alteration = read(in)) {
       alter.alterations.push_back(*std::move(alteration));
       return;
@@ -225,13 +228,15 @@ MaybeCommand ReadComment(Reader& in) {
     }
   }
   if (!name) return {};
-  if (kind.Is("view")) in.Refuse("COMMENT ON VIEW", "use CREATE OR REPLACE VIEW name COMMENT '...'");
+  if (kind.Is("view"))
+    in.Refuse("COMMENT ON VIEW", "use CREATE OR REPLACE VIEW name COMMENT '...'");
   in.Expect("is");
   const std::string text = in.Accept("null") ? "" : in.String("a comment");
   if (kind.Is("column")) {
     return AlterTable{*name, false, {iceberg::AlterColumn{.column = column, .doc = text}}};
   }
-  if (text.empty()) return AlterTable{*name, false, {iceberg::ChangeProperties{.remove = {"comment"}}}};
+  if (text.empty())
+    return AlterTable{*name, false, {iceberg::ChangeProperties{.remove = {"comment"}}}};
   return AlterTable{*name, false, {iceberg::ChangeProperties{.set = {{"comment", text}}}}};
 }
 

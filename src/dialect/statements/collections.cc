@@ -35,7 +35,8 @@ MaybeCommand ReadCollection(Reader& in) {
     alter.name = in.Name(kName);
     if (!in.Peek().IsAny({"set", "delete"})) in.Expected("SET or DELETE");
     if (in.Accept("set")) alter.set = ReadValues(in);
-    if (in.Accept("delete")) in.BareList([&] { alter.remove.push_back(ToLower(in.Name("a key"))); });
+    if (in.Accept("delete"))
+      in.BareList([&] { alter.remove.push_back(ToLower(in.Name("a key"))); });
     return alter;
   }
   if (in.Accept({"drop", "named", "collection"})) {

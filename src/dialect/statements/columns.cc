@@ -23,10 +23,11 @@ void CheckConstant(const Tokens& tokens, Span span) {
   for (size_t i = span.begin; i < span.end; ++i) {
     const Token token = tokens[i];
     const bool is_type = tokens[i - 1].IsAny({"as", ":"});
-    const bool calls = token.name() && tokens[i + 1].Is("(") && !is_type &&
-                       !token.IsAny({"cast", "try_cast", "unhex", "concat", "lower", "upper",
-                                     "repeat", "date", "timestamp", "to_date", "to_timestamp",
-                                     "make_date", "todate", "todatetime", "array", "map", "and", "or"});
+    const bool calls =
+        token.name() && tokens[i + 1].Is("(") && !is_type &&
+        !token.IsAny({"cast", "try_cast", "unhex", "concat", "lower", "upper", "repeat", "date",
+                      "timestamp", "to_date", "to_timestamp", "make_date", "todate", "todatetime",
+                      "array", "map", "and", "or"});
     if (calls || token.IsAny({"current_timestamp", "current_date", "current_time", "localtime",
                               "localtimestamp", "current_user", "session_user", "user",
                               "current_schema", "current_catalog", "select", "from"})) {

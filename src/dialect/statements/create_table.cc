@@ -64,7 +64,8 @@ iceberg::MetadataPtr ReadLike(Reader& in) {
   const size_t start = in.at();
   const TableName name = in.NeedLakeName("LIKE");
   if (auto source = in.scope.Load(name)) return source;
-  in.tokens().Fail(start, Format("there is no table {}.{} to copy the columns of", name.space, name.name),
+  in.tokens().Fail(start,
+                   Format("there is no table {}.{} to copy the columns of", name.space, name.name),
                    Code::kNotFound);
 }
 
@@ -92,7 +93,8 @@ void ReadQuery(Reader& in, Span names, CreateTable& create) {
   Edits edits(tokens);
   edits.Before(query.begin, Format("CREATE OR REPLACE TABLE {} {}AS ", FullName({create.name}),
                                    names.size() > 0 ? edits.Apply(names).text() + " " : ""));
-  const Findings found = Rewrite(tokens, query, {.flavor = in.flavor, .for_lake = true}, in.scope, edits);
+  const Findings found =
+      Rewrite(tokens, query, {.flavor = in.flavor, .for_lake = true}, in.scope, edits);
   create.query = edits.Apply(query);
   in.MoveTo(query.end);
   if (in.flavor != Flavor::kSpark) return;

@@ -17,8 +17,9 @@ std::optional<TableName> Reader::LakeName(bool for_new) {
 TableName Reader::NeedLakeName(std::string_view statement, bool for_new) {
   const size_t start = at();
   if (auto name = LakeName(for_new)) return *std::move(name);
-  tokens().Fail(start, Format("{} works only in the lake, and {} is temporary or in another catalog",
-                              statement, tokens().Text({start, at()})));
+  tokens().Fail(start,
+                Format("{} works only in the lake, and {} is temporary or in another catalog",
+                       statement, tokens().Text({start, at()})));
 }
 
 std::string Reader::Key(std::string_view what) {

@@ -57,11 +57,13 @@ MaybeCommand ReadList(Reader& in) {
     in.Refuse(statement + " LIKE", "query information_schema");
   }
   if (show.what == What::kNamespaces) {
-    if (!parts.empty()) in.tokens().Fail(start, "namespaces are in the catalog tarn, and hold no others");
+    if (!parts.empty())
+      in.tokens().Fail(start, "namespaces are in the catalog tarn, and hold no others");
     return show;
   }
   const auto space = parts.size() > 2 ? std::nullopt : in.scope.ResolveNamespace(parts);
-  if (!space) in.tokens().Fail(start, "SHOW VIEWS lists the lake's; query duckdb_views() for others");
+  if (!space)
+    in.tokens().Fail(start, "SHOW VIEWS lists the lake's; query duckdb_views() for others");
   show.name.space = *space;
   return show;
 }

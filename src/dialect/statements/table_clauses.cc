@@ -29,7 +29,8 @@ class ClauseReader {
       if (!ReadSparkClause() && !ReadClickHouseClause()) break;
     }
     RefuseOthers();
-    if (in_.done() && in_.flavor == Flavor::kClickHouse) TakeSettings(std::exchange(in_.settings, {}));
+    if (in_.done() && in_.flavor == Flavor::kClickHouse)
+      TakeSettings(std::exchange(in_.settings, {}));
     if (buckets_) definition_.partitioning.push_back({.term = *buckets_});
     if (merge_tree_) FinishMergeTree();
   }

@@ -63,7 +63,8 @@ MaybeCommand ReadAlterView(Reader& in) {
   const std::optional<TableName> name = in.LakeName();
   if (!name) return {};
   if (in.Accept({"rename", "to"})) {
-    return Rename{.from = *name, .to = ReadNewName(in, *name), .view = true, .if_exists = if_exists};
+    return Rename{
+        .from = *name, .to = ReadNewName(in, *name), .view = true, .if_exists = if_exists};
   }
   if (in.Peek(1).Is("tblproperties")) in.Refuse("TBLPROPERTIES on a view", kWhatIsKept);
   if (!in.Peek().Is("as")) in.Expected("RENAME TO, or AS and a query");
@@ -72,7 +73,8 @@ MaybeCommand ReadAlterView(Reader& in) {
       in.MoveTo(in.tokens().size());
       return Query{};
     }
-    in.tokens().Fail(start, Format("there is no view {}.{}", name->space, name->name), Code::kNotFound);
+    in.tokens().Fail(start, Format("there is no view {}.{}", name->space, name->name),
+                     Code::kNotFound);
   }
   CreateView view{.name = *name, .replace = true};
   ReadQuery(in, view);

@@ -1,9 +1,10 @@
+#include "dialect/splitter.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "dialect/splitter.h"
 #include "dialect/tokenizer.h"
 #include "support/errors.h"
 

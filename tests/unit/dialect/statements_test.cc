@@ -14,7 +14,9 @@ using testing::HasSubstr;
 using Cases = std::initializer_list<std::pair<const char*, const char*>>;
 
 table::Type TypeOf(const std::string& type, const std::string& clause = "") {
-  return ParseAs<CreateTable>("CREATE TABLE n (c " + type + ") " + clause).definition.columns[0].type;
+  return ParseAs<CreateTable>("CREATE TABLE n (c " + type + ") " + clause)
+      .definition.columns[0]
+      .type;
 }
 
 std::string Layout(const iceberg::TableDefinition& definition) {
@@ -34,17 +36,32 @@ Kind Altered(const std::string& action, size_t index = 0) {
 
 TEST(Types, HaveThreeSpellingsAndReadBack) {
   for (const auto& [spelling, expected] : Cases{
-           {"TINYINT", "int"}, {"int8", "long"}, {"UInt32", "long"}, {"UInt64", "decimal(20, 0)"},
-           {"DOUBLE PRECISION", "double"}, {"FLOAT(30)", "double"}, {"Float32", "float"},
-           {"DECIMAL", "decimal(18, 3)"}, {"Decimal64(4)", "decimal(18, 4)"}, {"NUMERIC(5)", "decimal(5, 0)"},
-           {"TIMESTAMP", "timestamp"}, {"DateTime", "timestamp"}, {"DateTime64(3, 'UTC')", "timestamptz"},
-           {"TIMESTAMP(3) WITH TIME ZONE", "timestamptz"}, {"TIME", "time"}, {"FIXED(4)", "fixed[4]"},
-           {"LowCardinality(Nullable(String))", "string"}, {"Enum8('a' = 1)", "string"},
-           {"CHARACTER VARYING(9)", "string"}, {"BINARY", "binary"}, {"INT[][2]", "list<list<int>>"},
+           {"TINYINT", "int"},
+           {"int8", "long"},
+           {"UInt32", "long"},
+           {"UInt64", "decimal(20, 0)"},
+           {"DOUBLE PRECISION", "double"},
+           {"FLOAT(30)", "double"},
+           {"Float32", "float"},
+           {"DECIMAL", "decimal(18, 3)"},
+           {"Decimal64(4)", "decimal(18, 4)"},
+           {"NUMERIC(5)", "decimal(5, 0)"},
+           {"TIMESTAMP", "timestamp"},
+           {"DateTime", "timestamp"},
+           {"DateTime64(3, 'UTC')", "timestamptz"},
+           {"TIMESTAMP(3) WITH TIME ZONE", "timestamptz"},
+           {"TIME", "time"},
+           {"FIXED(4)", "fixed[4]"},
+           {"LowCardinality(Nullable(String))", "string"},
+           {"Enum8('a' = 1)", "string"},
+           {"CHARACTER VARYING(9)", "string"},
+           {"BINARY", "binary"},
+           {"INT[][2]", "list<list<int>>"},
            {"Map(String, Array(UUID))", "map<string, list<uuid>>"},
            {"Tuple(Int32, Array(Date))", "struct<1: int, 2: list<date>>"},
            {"STRUCT(a INT, \"b c\" TEXT)", "struct<a: int, b c: string>"},
-           {"STRUCT<a: INT NOT NULL COMMENT 'it''s', `from`:MAP<INT,INT>>", "struct<a: int, from: map<int, int>>"},
+           {"STRUCT<a: INT NOT NULL COMMENT 'it''s', `from`:MAP<INT,INT>>",
+            "struct<a: int, from: map<int, int>>"},
        }) {
     const table::Type type = TypeOf(spelling);
     EXPECT_EQ(table::ToString(type), expected) << spelling;
@@ -75,8 +92,10 @@ TEST(CreateTable, TakesSparksClausesInAnyOrder) {
   const iceberg::TableDefinition& definition = create.definition;
   EXPECT_TRUE(create.if_not_exists);
   EXPECT_EQ(definition.location, "s3a://b/n");
-  EXPECT_EQ(definition.properties, (Properties{{"a", "1"}, {"comment", "c"}, {"write.b-c", "true"}}));
-  EXPECT_EQ(Layout(definition), "day(ts)d; truncate(10, id); region; bucket(4, id); bucket(2, id) desc last; ");
+  EXPECT_EQ(definition.properties,
+            (Properties{{"a", "1"}, {"comment", "c"}, {"write.b-c", "true"}}));
+  EXPECT_EQ(Layout(definition),
+            "day(ts)d; truncate(10, id); region; bucket(4, id); bucket(2, id) desc last; ");
   EXPECT_THAT(definition.identifier_columns, ElementsAre("id"));
   ASSERT_EQ(definition.columns.size(), 3);
   EXPECT_TRUE(definition.columns[0].required && definition.columns[0].doc == "key");
@@ -84,9 +103,11 @@ TEST(CreateTable, TakesSparksClausesInAnyOrder) {
 }
 
 TEST(CreateTable, TakesAQueryOrAModel) {
-  const auto create = ParseAs<CreateTable>("REPLACE TABLE t (a) USING iceberg AS SELECT x::TIMESTAMP FROM app.logs");
-  EXPECT_EQ(create.query->text(),
-            R"(CREATE OR REPLACE TABLE tarn."default"."t" (a) AS SELECT x::TIMESTAMPTZ FROM app.logs)");
+  const auto create = ParseAs<CreateTable>(
+      "REPLACE TABLE t (a) USING iceberg AS SELECT x::TIMESTAMP FROM app.logs");
+  EXPECT_EQ(
+      create.query->text(),
+      R"(CREATE OR REPLACE TABLE tarn."default"."t" (a) AS SELECT x::TIMESTAMPTZ FROM app.logs)");
   EXPECT_TRUE(create.replace && !create.zoned_timestamps);
   EXPECT_TRUE(ParseAs<CreateTable>("CREATE TABLE n USING iceberg AS SELECT 1").zoned_timestamps);
   EXPECT_EQ(Layout(ParseAs<CreateTable>("CREATE TABLE n LIKE t").definition), "levellevel; ");
@@ -99,7 +120,8 @@ TEST(CreateTable, TakesClickHousesEngines) {
   const auto& definition = std::get<CreateTable>(parsed.command).definition;
   EXPECT_EQ(Layout(definition), "month(ts); id asc last; ts asc last; ");
   EXPECT_TRUE(definition.identifier_columns.empty() && parsed.settings.empty());
-  EXPECT_THAT(parsed.notices, ElementsAre(HasSubstr("index_granularity"), HasSubstr("Iceberg table")));
+  EXPECT_THAT(parsed.notices,
+              ElementsAre(HasSubstr("index_granularity"), HasSubstr("Iceberg table")));
 
   const auto foreign = ParseAs<CreateTable>("CREATE TABLE n ENGINE = IcebergS3(prod, URL = 'u')");
   EXPECT_EQ(foreign.engine, "icebergs3");
@@ -107,37 +129,47 @@ TEST(CreateTable, TakesClickHousesEngines) {
 }
 
 TEST(AlterTable, ChangesColumns) {
-  const auto add = Altered<iceberg::AddColumn>("ADD COLUMNS (a INT, s.element.b INT DEFAULT 1 AFTER x)", 1);
+  const auto add =
+      Altered<iceberg::AddColumn>("ADD COLUMNS (a INT, s.element.b INT DEFAULT 1 AFTER x)", 1);
   EXPECT_THAT(add.parent, ElementsAre("s", "element"));
-  EXPECT_TRUE(add.field.name == "b" && add.place->after == "x" && !table::IsNull(add.field.initial_default));
-  EXPECT_EQ(Altered<iceberg::AddColumn>("ADD COLUMN a INT, comment STRING", 1).field.name, "comment");
+  EXPECT_TRUE(add.field.name == "b" && add.place->after == "x" &&
+              !table::IsNull(add.field.initial_default));
+  EXPECT_EQ(Altered<iceberg::AddColumn>("ADD COLUMN a INT, comment STRING", 1).field.name,
+            "comment");
   EXPECT_TRUE(Altered<iceberg::DropColumn>("ADD a INT, DROP COLUMN IF EXISTS b", 1).if_exists);
   EXPECT_THAT(Altered<iceberg::DropColumn>("DROP tag").column, ElementsAre("tag"));
   EXPECT_EQ(Altered<iceberg::RenameColumn>("CHANGE COLUMN a b BIGINT", 1).name, "b");
-  EXPECT_EQ(Altered<iceberg::AlterColumn>("MODIFY COLUMN a Int64").type->kind, table::TypeKind::kLong);
+  EXPECT_EQ(Altered<iceberg::AlterColumn>("MODIFY COLUMN a Int64").type->kind,
+            table::TypeKind::kLong);
   EXPECT_EQ(Altered<iceberg::AlterColumn>("ALTER a TYPE DOUBLE COMMENT 'x'").doc, "x");
   EXPECT_EQ(Altered<iceberg::AlterColumn>("ALTER COLUMN a DROP NOT NULL").required, false);
-  EXPECT_EQ(std::get<int64_t>(*Altered<iceberg::AlterColumn>("ALTER id SET DEFAULT 3").write_default), 3);
-  EXPECT_THAT(ParseText("ALTER TABLE t ADD at TIMESTAMP").notices, ElementsAre(HasSubstr("no time zone")));
+  EXPECT_EQ(
+      std::get<int64_t>(*Altered<iceberg::AlterColumn>("ALTER id SET DEFAULT 3").write_default), 3);
+  EXPECT_THAT(ParseText("ALTER TABLE t ADD at TIMESTAMP").notices,
+              ElementsAre(HasSubstr("no time zone")));
   const auto comment = ParseAs<AlterTable>("COMMENT ON COLUMN app.logs.s.x IS 'c'");
   EXPECT_THAT(std::get<iceberg::AlterColumn>(comment.alterations[0]).column, ElementsAre("s", "x"));
 }
 
 TEST(AlterTable, SetsSparksDistributionMode) {
-  for (const auto& [action, mode] : Cases{{"WRITE ORDERED BY a, b DESC", "range"},
-                                          {"WRITE UNORDERED", "none"},
-                                          {"WRITE DISTRIBUTED BY PARTITION", "hash"},
-                                          {"WRITE LOCALLY ORDERED BY (a) DISTRIBUTED BY PARTITION", "hash"}}) {
-    EXPECT_EQ(Altered<iceberg::ChangeProperties>(action, 1).set.at("write.distribution-mode"), mode);
+  for (const auto& [action, mode] :
+       Cases{{"WRITE ORDERED BY a, b DESC", "range"},
+             {"WRITE UNORDERED", "none"},
+             {"WRITE DISTRIBUTED BY PARTITION", "hash"},
+             {"WRITE LOCALLY ORDERED BY (a) DISTRIBUTED BY PARTITION", "hash"}}) {
+    EXPECT_EQ(Altered<iceberg::ChangeProperties>(action, 1).set.at("write.distribution-mode"),
+              mode);
   }
   const auto local = ParseAs<AlterTable>("ALTER TABLE t WRITE LOCALLY ORDERED BY a, b DESC");
   ASSERT_EQ(local.alterations.size(), 1);
-  EXPECT_EQ(Layout({.order = std::get<iceberg::SetOrder>(local.alterations[0]).terms}), "a asc first; b desc last; ");
+  EXPECT_EQ(Layout({.order = std::get<iceberg::SetOrder>(local.alterations[0]).terms}),
+            "a asc first; b desc last; ");
 }
 
 TEST(AlterTable, KeepsBranches) {
   const auto put = Altered<iceberg::PutRef>(
-      "CREATE OR REPLACE BRANCH `a-b` AS OF VERSION 12 RETAIN 2 DAYS WITH SNAPSHOT RETENTION 3 SNAPSHOTS 1 HOURS");
+      "CREATE OR REPLACE BRANCH `a-b` AS OF VERSION 12 RETAIN 2 DAYS WITH SNAPSHOT RETENTION 3 "
+      "SNAPSHOTS 1 HOURS");
   EXPECT_TRUE(put.name == "a-b" && put.may_create && put.may_replace && !put.tag);
   EXPECT_EQ(put.snapshot_id, iceberg::SnapshotId{12});
   EXPECT_EQ(put.max_ref_age_ms, 172'800'000);
@@ -148,7 +180,8 @@ TEST(AlterTable, KeepsBranches) {
 
 TEST(Views, NameTheLakesTablesInFull) {
   const auto view = ParseAs<CreateView>(
-      "CREATE VIEW v AS WITH t AS (FROM t) FROM t, t.refs, (WITH u AS (FROM app.logs) FROM u), duckdb_tables");
+      "CREATE VIEW v AS WITH t AS (FROM t) FROM t, t.refs, (WITH u AS (FROM app.logs) FROM u), "
+      "duckdb_tables");
   EXPECT_EQ(view.text,
             "WITH t AS (FROM tarn.`default`.t) FROM t, tarn.`default`.t.refs, "
             "(WITH u AS (FROM tarn.app.logs) FROM u), duckdb_tables");
@@ -162,9 +195,11 @@ TEST(Commands, TakeSettingsAndArguments) {
   const Parsed parsed = ParseText("SELECT 1 FROM settings SETTINGS A = -1, b.c = 'x'");
   EXPECT_EQ(std::get<Query>(parsed.command).sql.text(), "SELECT 1 FROM settings");
   EXPECT_THAT(parsed.settings, ElementsAre(testing::Pair("a", "-1"), testing::Pair("b.c", "x")));
-  const auto call = ParseAs<Call>("CALL tarn.system.P('t', WHERE => \"a = 'b'\", table => array(1))");
+  const auto call =
+      ParseAs<Call>("CALL tarn.system.P('t', WHERE => \"a = 'b'\", table => array(1))");
   ASSERT_EQ(call.arguments.size(), 3);
-  EXPECT_EQ(call.procedure + call.arguments[1].name + call.arguments[1].expression, "pwhere'a = ''b'''");
+  EXPECT_EQ(call.procedure + call.arguments[1].name + call.arguments[1].expression,
+            "pwhere'a = ''b'''");
   EXPECT_EQ(call.arguments[2].expression, "list_value(1)");
 }
 
@@ -176,7 +211,8 @@ TEST(Commands, ManageMirrors) {
   EXPECT_TRUE(drop.name == "Shop" && drop.if_exists && drop.force);
   EXPECT_EQ(ParseAs<ResyncTable>("ALTER MIRROR m RESYNC TABLE 'a.it''s'").table, "a.it's");
   EXPECT_EQ(ParseAs<ResyncTable>("alter mirror m resync table a.\"B c\"").table, "a.B c");
-  for (const char* sql : {"", "DROP TABLE db.mirror", "SELECT 'drop mirror m'", "DROP \"mirror\" m"}) {
+  for (const char* sql :
+       {"", "DROP TABLE db.mirror", "SELECT 'drop mirror m'", "DROP \"mirror\" m"}) {
     EXPECT_EQ(ParseAs<Query>(sql).sql.text(), sql);
   }
   for (const char* sql : {"DROP MIRROR", "DROP MIRROR a b", "DROP MIRROR \"a", "ALTER MIRROR m",
@@ -211,7 +247,8 @@ TEST(Commands, RefuseByNameWhatCannotWork) {
 
 TEST(Commands, PointAtAMistake) {
   for (const auto& entry : Cases{
-           {"CREATE TABLE n (a INT b)", "LINE 1: CREATE TABLE n (a INT b)\n                              ^"},
+           {"CREATE TABLE n (a INT b)",
+            "LINE 1: CREATE TABLE n (a INT b)\n                              ^"},
            {"CREATE TABLE n (a INT) COMMENT 'a' COMMENT 'b'", "COMMENT is given twice"},
            {"INSERT INTO t PARTITION (id = 1) SELECT 1", "not partitioned by the column \"id\""},
            {"CREATE VIEW v AS FROM tmp", "temporary"},
