@@ -129,7 +129,8 @@ bool Arguments::Has(std::string_view name) const {
 
 void Execute(Context& context, const dialect::Call& call) {
   const Procedure procedure = FindProcedure(call.procedure);
-  context.Answer(procedure.result, procedure.run(context, Bind(context, call, procedure.parameters)));
+  context.Answer(procedure.result,
+                 procedure.run(context, Bind(context, call, procedure.parameters)));
 }
 
 }  // namespace tarn::sql
