@@ -21,6 +21,10 @@ std::optional<int64_t> FindInteger(const Properties& properties, std::string_vie
   return value;
 }
 
+std::string FormatMillis(int64_t timestamp_ms) {
+  return Format("{:%F %T} UTC", std::chrono::sys_time(std::chrono::milliseconds(timestamp_ms)));
+}
+
 const SchemaVersion& Metadata::SchemaById(int32_t id) const {
   const auto found = std::ranges::find(schemas, id, &SchemaVersion::id);
   if (found == schemas.end()) throw Error(Code::kCorrupt, "{} has no schema {}", location, id);
@@ -79,18 +83,27 @@ std::vector<const Snapshot*> Metadata::Ancestors(const Snapshot* snapshot) const
 }
 
 const Snapshot& Metadata::SnapshotAt(int64_t timestamp_ms) const {
-  const Snapshot* current = nullptr;
-  for (const SnapshotLogEntry& entry : snapshot_log) {
-    if (entry.timestamp_ms <= timestamp_ms) current = FindSnapshot(entry.snapshot_id);
+  const auto entry = std::find_if(snapshot_log.rbegin(), snapshot_log.rend(), [&](const auto& one) {
+    return one.timestamp_ms <= timestamp_ms;
+  });
+  if (entry == snapshot_log.rend()) {
+    throw Error(Code::kNotFound, "{} has no snapshot from {} or before; {}", location,
+                FormatMillis(timestamp_ms),
+                snapshot_log.empty()
+                    ? "it has no history"
+                    : "its history starts at " + FormatMillis(snapshot_log.front().timestamp_ms));
   }
-  if (current != nullptr) return *current;
-  const auto text = [](int64_t ms) {
-    return Format("{:%F %T} UTC", std::chrono::sys_time(std::chrono::milliseconds(ms)));
-  };
-  throw Error(
-      Code::kNotFound, "{} has no snapshot from {} or before; {}", location, text(timestamp_ms),
-      snapshot_log.empty() ? "it has no history"
-                           : "its history starts at " + text(snapshot_log.front().timestamp_ms));
+  const Snapshot* current = FindSnapshot(entry->snapshot_id);
+  const Snapshot* next = entry != snapshot_log.rbegin() && entry->timestamp_ms < timestamp_ms
+                             ? FindSnapshot(entry.base()->snapshot_id)
+                             : nullptr;
+  // Some writers take an expired snapshot out of the log, and leave the entries before it.
+  const bool gap = current != nullptr && next != nullptr &&
+                   next->timestamp_ms > current->timestamp_ms && next->parent_id &&
+                   FindSnapshot(*next->parent_id) == nullptr;
+  if (current != nullptr && !gap) return *current;
+  throw Error(Code::kNotFound, "the snapshot that {} had at {} {} expired", location,
+              FormatMillis(timestamp_ms), gap ? "may have" : "has");
 }
 
 const table::Field* Metadata::FindField(table::FieldId id) const {

@@ -39,6 +39,8 @@ struct MetadataLogEntry {
 // Absent if `key` is, or if its value is no whole number.
 std::optional<int64_t> FindInteger(const Properties& properties, std::string_view key);
 
+std::string FormatMillis(int64_t timestamp_ms);  // For messages.
+
 // The contents of one metadata file.
 struct Metadata {
   std::string file;  // The URL of that file. Empty until a catalog has stored it.
@@ -77,8 +79,7 @@ struct Metadata {
   const Snapshot* FindHead(std::string_view ref) const;  // Of a branch or a tag.
   // `snapshot`, its parent and so on, as far as they have not expired. None if it is null.
   std::vector<const Snapshot*> Ancestors(const Snapshot* snapshot) const;
-  // The snapshot that was current at that time. Code::kNotFound, naming the earliest, if none is
-  // known.
+  // The snapshot that was current at that time. Code::kNotFound, saying why, if that is not known.
   const Snapshot& SnapshotAt(int64_t timestamp_ms) const;
   // The column as it is now, or as it last was if it has been dropped. Null if it never existed.
   const table::Field* FindField(table::FieldId id) const;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/schema_rules.h"
 #include "storage/url.h"
@@ -44,6 +45,7 @@ constexpr Choice kChoices[] = {
     {"write.metadata.delete-after-commit.enabled", kBooleans},
     {"commit.manifest-merge.enabled", kBooleans},
     {"gc.enabled", kBooleans},
+    {kMaintenanceProperty, "auto, off"},
 };
 
 struct Number {
@@ -114,6 +116,7 @@ void CheckMeaning(const std::string& key, const std::string& value, const table:
   if (key == "encryption.key-id")
     throw Error(Code::kUnsupported, "Tarn does not support encryption");
   if (key == "write.data.path" || key == "write.metadata.path") storage::ParseUrl(value);
+  if (key == kDeleteDelayProperty) ParseDuration(value);
   if (key == kNameMappingProperty) ParseNameMapping(value);
   if (key.starts_with(kColumnMetricsPrefix) &&
       !FieldsByFullName(schema).contains(key.substr(kColumnMetricsPrefix.size()))) {

@@ -9,6 +9,8 @@ namespace tarn::iceberg {
 
 inline constexpr std::string_view kNameMappingProperty = "schema.name-mapping.default";
 inline constexpr std::string_view kColumnMetricsPrefix = "write.metadata.metrics.column.";
+inline constexpr std::string_view kMaintenanceProperty = "tarn.maintenance";   // auto or off.
+inline constexpr std::string_view kDeleteDelayProperty = "tarn.delete-delay";  // A duration.
 
 // Throws Code::kInvalid, saying what would do, if Iceberg gives `key` a meaning and `value` has
 // none. Code::kUnsupported for a feature that Tarn lacks.

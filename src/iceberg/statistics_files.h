@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,5 +10,7 @@ namespace tarn::iceberg {
 
 // The files of table and partition statistics that other engines have attached to the table.
 std::vector<std::string> StatisticsFiles(const Metadata& metadata);
+// Forgets those that describe one of `snapshots`.
+void RemoveStatistics(Metadata& metadata, const std::set<SnapshotId>& snapshots);
 
 }  // namespace tarn::iceberg

@@ -7,6 +7,7 @@
 #include "iceberg/paths.h"
 #include "iceberg/schema_rules.h"
 #include "iceberg/sort_order.h"
+#include "iceberg/statistics_files.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -21,6 +22,14 @@ bool HasId(const Items& items, int32_t id) {
 // Whether a requirement holds, or an update still fits, on a table that exists.
 struct Checker {
   const Metadata& base;
+  const std::vector<Update>& updates;
+
+  bool RemovesRef(const std::string& name) const {
+    return std::ranges::any_of(updates, [&](const Update& update) {
+      const auto* remove = std::get_if<RemoveSnapshotRef>(&update);
+      return remove != nullptr && remove->name == name;
+    });
+  }
 
   bool operator()(const AssertCreate& /*create*/) const { return false; }
   bool operator()(const AssertTableUuid& wanted) const { return base.uuid == wanted.uuid; }
@@ -51,6 +60,17 @@ struct Checker {
     const Snapshot& snapshot = add.snapshot;
     return (base.format_version < 2 || snapshot.sequence_number > base.last_sequence_number) &&
            (base.format_version < 3 || snapshot.first_row_id >= base.next_row_id);
+  }
+  bool operator()(const RemoveSnapshots& remove) const {
+    return std::ranges::all_of(base.refs, [&](const auto& ref) {
+      return !remove.ids.contains(ref.second.snapshot_id) || RemovesRef(ref.first);
+    });
+  }
+  bool operator()(const RemoveSchemas& remove) const {
+    return !remove.ids.contains(base.current_schema_id);
+  }
+  bool operator()(const RemovePartitionSpecs& remove) const {
+    return !remove.ids.contains(base.default_spec_id);
   }
   bool operator()(const auto& /*other_update*/) const { return true; }
 };
@@ -130,6 +150,30 @@ struct Updater {
   void operator()(const RemoveProperties& update) const {
     for (const std::string& key : update.keys) metadata.properties.erase(key);
   }
+  void operator()(const RemoveSnapshots& update) const {
+    for (const auto& [name, ref] : metadata.refs) {
+      if (!update.ids.contains(ref.snapshot_id)) continue;
+      throw Error(Code::kInvalid, "\"{}\" is still at snapshot {}", name,
+                  static_cast<int64_t>(ref.snapshot_id));
+    }
+    std::erase_if(metadata.snapshots,
+                  [&](const auto& snapshot) { return update.ids.contains(snapshot->id); });
+    RemoveStatistics(metadata, update.ids);
+    // With a gap in the log, an earlier snapshot would seem to have been current during it.
+    std::set<SnapshotId> kept;
+    for (const auto& snapshot : metadata.snapshots) kept.insert(snapshot->id);
+    std::vector<SnapshotLogEntry>& log = metadata.snapshot_log;
+    const auto last_gone = std::find_if(log.rbegin(), log.rend(), [&](const auto& entry) {
+      return !kept.contains(entry.snapshot_id);
+    });
+    log.erase(log.begin(), last_gone.base());
+  }
+  void operator()(const RemoveSchemas& update) const {
+    std::erase_if(metadata.schemas, [&](const auto& old) { return update.ids.contains(old.id); });
+  }
+  void operator()(const RemovePartitionSpecs& update) const {
+    std::erase_if(metadata.specs, [&](const auto& old) { return update.ids.contains(old.id); });
+  }
 };
 
 // Only where a commit leaves the main branch was ever current, so it makes one entry at most.
@@ -181,7 +225,8 @@ bool CanApply(const TableCommit& commit, const Metadata* base) {
       return std::holds_alternative<AssertCreate>(requirement);
     });
   }
-  const auto passes = [base](const auto& item) { return std::visit(Checker{*base}, item); };
+  const Checker checker{*base, commit.updates};
+  const auto passes = [&](const auto& item) { return std::visit(checker, item); };
   return std::ranges::all_of(commit.requirements, passes) &&
          std::ranges::all_of(commit.updates, passes);
 }

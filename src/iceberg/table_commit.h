@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -95,10 +96,22 @@ struct SetProperties {
 struct RemoveProperties {
   std::vector<std::string> keys;
 };
+// With their statistics, and the snapshot log up to the last of them. It loses the race if a branch
+// or tag that the commit does not remove is at one of them.
+struct RemoveSnapshots {
+  std::set<SnapshotId> ids;
+};
+struct RemoveSchemas {
+  std::set<int32_t> ids;
+};
+struct RemovePartitionSpecs {
+  std::set<int32_t> ids;
+};
 using Update =
     std::variant<AssignUuid, UpgradeFormatVersion, SetLocation, AddSchema, SetCurrentSchema,
                  AddSpec, SetDefaultSpec, AddSortOrder, SetDefaultSortOrder, AddSnapshot,
-                 SetSnapshotRef, RemoveSnapshotRef, SetProperties, RemoveProperties>;
+                 SetSnapshotRef, RemoveSnapshotRef, SetProperties, RemoveProperties,
+                 RemoveSnapshots, RemoveSchemas, RemovePartitionSpecs>;
 
 struct TableCommit {
   TableName table;

@@ -36,6 +36,13 @@ struct ExpiryResult {
   int64_t statistics_files = 0;
   int64_t metadata_files = 0;
   int64_t bytes = 0;  // Of those whose size is recorded.
+  int64_t pinned_snapshots = 0;  // They would have gone too.
+  bool committed = false;        // The table has a new version.
+
+  int64_t files() const {
+    return data_files + position_delete_files + equality_delete_files + manifests + manifest_lists +
+           statistics_files + metadata_files;
+  }
 };
 
 // Commits first, and then deletes what no branch, tag or pin reaches in a fresh load.
@@ -51,13 +58,17 @@ std::vector<iceberg::SnapshotId> ChooseExpired(const catalog::Lake& lake,
 // How the autopilot expires a table. `written_by_job` gives the short retention of such tables.
 ExpiryOptions AutomaticExpiry(const iceberg::Metadata& metadata, bool written_by_job, Instant now);
 
+// By `tarn.delete-delay`, or one hour.
+Duration DeleteDelay(const iceberg::Metadata& metadata);
+
 struct Deleted {
   int64_t files = 0;
   int64_t bytes = 0;
 };
 
 // Deletes the files on the durable list whose time has come: those of one table, or of all if
-// `table_uuid` is empty.
+// `table_uuid` is empty. It only forgets a file that its table reaches again, or whose table is
+// dropped or sets `gc.enabled` to false. One table's failure is thrown after the others are done.
 Deleted DeleteDueFiles(const catalog::Lake& lake, const std::string& table_uuid,
                        const std::stop_token& stop);
 

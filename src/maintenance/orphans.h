@@ -17,7 +17,7 @@ enum class PrefixMismatch : uint8_t { kError, kIgnore, kDelete };
 
 struct OrphanOptions {
   std::optional<Instant> older_than;    // Absent: three days ago.
-  bool force = false;                   // Allows a time less than 24 hours ago.
+  bool force = false;                   // Allows a time less than 24 hours ago, and a location elsewhere.
   std::optional<std::string> location;  // Absent: the table's.
   bool include_foreign = false;         // Files that are no table's files go too.
   std::map<std::string, std::string> equal_schemes;
@@ -32,6 +32,7 @@ struct OrphanOptions {
 struct OrphanResult {
   std::vector<storage::ObjectInfo> removed;
   std::vector<storage::ObjectInfo> foreign;  // Kept.
+  std::string caution;  // Why files were spared that `older_than` alone would not spare, or empty.
 };
 
 // Safe beside writers. It deletes nothing unless it can account for all that it finds.

@@ -4,16 +4,16 @@
 #include <filesystem>
 #include <functional>
 #include <mutex>
-#include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/text.h"
+#include "catalog/location.h"
 #include "catalog/metadata_name.h"
-#include "iceberg/manifest_list.h"
-#include "iceberg/manifest_reader.h"
 #include "iceberg/statistics_files.h"
+#include "maintenance/file_walk.h"
+#include "maintenance/files.h"
+#include "state/upkeep.h"
 #include "storage/url.h"
 
 namespace tarn::maintenance {
@@ -22,7 +22,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kBatchFiles = 1000;
-constexpr int64_t kHeadBytes = 1024;  // Writers put the table's UUID near the start.
+constexpr size_t kMaxNamedFiles = 5;
+
+void Add(const std::string& url, SomeFiles& files) {
+  ++files.count;
+  files.first.insert(std::ranges::lower_bound(files.first, url), url);
+  if (files.first.size() > kMaxNamedFiles) files.first.pop_back();
+}
 
 void RemoveEmptyFolders(const fs::path& folder) {
   std::error_code failure;
@@ -36,47 +42,44 @@ void RemoveEmptyFolders(const fs::path& folder) {
 
 class Purger {
  public:
-  Purger(storage::ObjectStore& store, const iceberg::Metadata& metadata)
-      : store_(store), metadata_(metadata), reader_(store, metadata) {}
+  Purger(const catalog::Lake& lake, const iceberg::Metadata& metadata)
+      : store_(lake.env.store), upkeep_(lake.state.upkeep()), metadata_(metadata) {}
 
   // Files go before those that name them, so a purge that is cut short can be done again.
-  std::vector<std::string> Run() {
-    for (const auto& snapshot : metadata_.snapshots) DeleteSnapshot(*snapshot);
+  Remains Run() {
+    const FileWalk walk{
+        .visit = [&](TableFile&& file) { Delete(std::move(file)); },
+        .unreadable = [&](const std::string& url, const Error& error) { Fail(url, error); },
+        .removed_files_too = true};
+    walk.Run(iceberg::ManifestReader(store_, metadata_), metadata_.snapshots);
     Try(metadata_.file, [&] {
-      for (const std::string& file : iceberg::StatisticsFiles(metadata_)) Delete(file);
+      for (const std::string& url : iceberg::StatisticsFiles(metadata_)) {
+        Delete({FileKind::kStatistics, url});
+      }
     });
-    for (const iceberg::MetadataLogEntry& entry : metadata_.metadata_log)
-      DeleteMetadata(entry.file);
+    DeleteDoomed();
+    for (const auto& entry : metadata_.metadata_log) DeleteMetadata(entry.file);
     Try(metadata_.metadata_folder(), [&] { DeleteUnloggedMetadata(); });
     Flush();
     DeleteMetadata(metadata_.file);
     Flush();
-    Try(metadata_.location, [&] {
-      const storage::Url url = storage::ParseUrl(metadata_.location);
-      if (url.kind == storage::Url::Kind::kLocal) RemoveEmptyFolders(url.key);
-    });
-    std::ranges::sort(failed_);
-    return std::move(failed_);
+    Try(metadata_.location, [&] { LookAgain(); });
+    upkeep_.ForgetTable(UpkeepKey(metadata_));
+    return std::move(remains_);
   }
 
  private:
-  void DeleteSnapshot(const iceberg::Snapshot& snapshot) {
-    const std::string& list = snapshot.manifest_list;
-    std::vector<iceberg::ManifestFile> manifests;
-    const bool read = Try(list.empty() ? metadata_.file : list, [&] {
-      manifests = list.empty() ? reader_.LiveManifests(&snapshot)
-                               : iceberg::DecodeManifestList(store_.Get(reader_.Locate(list)));
-    });
-    for (const iceberg::ManifestFile& manifest : manifests) {
-      if (met_.contains(Hash(manifest.path))) continue;
-      const auto visit = [&](const iceberg::ManifestEntry& entry) { Delete(entry.file.path); };
-      if (Try(manifest.path, [&] { reader_.Read(manifest, {}, visit); })) {
-        Flush();
-        Delete(manifest.path);
+  void DeleteDoomed() {
+    for (;;) {
+      std::vector<std::string> urls;
+      for (auto& file : upkeep_.ListDoomed(UpkeepKey(metadata_), Instant::max(), kBatchFiles)) {
+        Delete({.url = file.url});
+        urls.push_back(std::move(file.url));
       }
-      met_.insert(Hash(manifest.path));
+      if (urls.empty()) return;
+      Flush();
+      upkeep_.ForgetDoomed(urls);
     }
-    if (read && !list.empty()) Delete(list);
   }
 
   // The log names only the most recent ones. Another table may share the folder.
@@ -92,8 +95,9 @@ class Purger {
       return true;
     });
     std::vector<char> own(files.size());
-    ParallelFor(files.size(), kIoThreads,
-                [&](size_t i) { Try(files[i].url, [&] { own[i] = IsOwn(files[i]) ? 1 : 0; }); });
+    ParallelFor(files.size(), kIoThreads, [&](size_t i) {
+      Try(files[i].url, [&] { own[i] = ReadTableUuid(store_, files[i]) == metadata_.uuid ? 1 : 0; });
+    });
     for (size_t i = 0; i < files.size(); ++i) {
       if (own[i] != 0) DeleteMetadata(files[i].url);
     }
@@ -101,71 +105,82 @@ class Purger {
 
   // A table that has ever had no catalog has a version hint.
   void DeleteMetadata(const std::string& file) {
-    Delete(file);
+    Delete({FileKind::kMetadata, file});
     if (const auto name = catalog::ParseMetadataName(file); name && !name->unique) {
-      Delete(Format("{}/{}", catalog::ParentFolder(file), catalog::kVersionHint));
+      Delete({FileKind::kMetadata,
+              Format("{}/{}", catalog::ParentFolder(file), catalog::kVersionHint)});
     }
   }
 
-  bool IsOwn(const storage::ObjectInfo& file) {
-    std::string head(static_cast<size_t>(std::min(file.size, kHeadBytes)), '\0');
-    store_.ReadAt(file.url, 0, head);
-    std::erase_if(head, [](char c) { return c == ' ' || c == '\n'; });
-    constexpr std::string_view kMember = R"("table-uuid":")";
-    if (head.find(Format("{}{}\"", kMember, metadata_.uuid)) != std::string::npos) return true;
-    return iceberg::ParseMetadata(store_.Get(file.url), file.url).uuid == metadata_.uuid;
-  }
-
   // Only hashes are kept, to bound memory. A collision would leave a file behind, no more.
-  static size_t Hash(const std::string& path) { return std::hash<std::string>()(path); }
-
-  void Delete(const std::string& path) {
-    if (met_.insert(Hash(path)).second) batch_.push_back(path);
+  void Delete(TableFile file) {
+    if (met_.Insert(HashOfFile(file.url))) batch_.push_back(std::move(file));
     if (batch_.size() >= kBatchFiles) Flush();
   }
 
   void Flush() {
-    const std::vector<std::string> paths = std::exchange(batch_, {});
-    ParallelFor(paths.size(), kIoThreads, [&](size_t i) {
-      Try(paths[i], [&] {
-        const std::string url = reader_.Locate(paths[i]);
-        store_.Delete(url);
-        if (const auto checksum = catalog::HadoopChecksumFile(url)) store_.Delete(*checksum);
-      });
+    std::vector<TableFile> files = std::exchange(batch_, {});
+    RemoveInOrder(files, kIoThreads, [&](const TableFile& file) {
+      Try(file.url, [&] { DeleteFile(store_, file.url); });
     });
   }
 
-  // A file that is gone already is no failure.
-  bool Try(const std::string& url, const std::function<void()>& work) {
+  // A store may report success and keep the object. Folders outside the location may be shared.
+  void LookAgain() {
+    const auto look = [&](const std::string& folder, bool own_folder) {
+      store_.List(folder, [&](const storage::ObjectInfo& file) {
+        const uint64_t hash = HashOfFile(file.url);
+        if (met_.Contains(hash)) {
+          if (failed_.Insert(hash)) Add(file.url, remains_.own);
+        } else if (own_folder && !failed_.Contains(hash)) {
+          Add(file.url, remains_.others);
+        }
+        return true;
+      });
+    };
+    look(metadata_.location, true);
+    const std::string home = catalog::ComparableFolder(metadata_.location);
+    for (const std::string& folder : {metadata_.data_folder(), metadata_.metadata_folder()}) {
+      if (!catalog::ComparableFolder(folder).starts_with(home)) look(folder, false);
+    }
+    const storage::Url url = storage::ParseUrl(metadata_.location);
+    if (url.kind == storage::Url::Kind::kLocal) RemoveEmptyFolders(url.key);
+  }
+
+  void Try(const std::string& url, const std::function<void()>& work) {
     try {
       work();
     } catch (const Error& error) {
       if (error.code() == Code::kCancelled) throw;
-      if (error.code() == Code::kNotFound) return true;
-      const std::scoped_lock lock(mutex_);
-      failed_.push_back(url);
-      return false;
+      Fail(url, error);
     }
-    return true;
+  }
+
+  // A file that is gone already is no failure.
+  void Fail(const std::string& url, const Error& error) {
+    if (error.code() == Code::kNotFound) return;
+    const std::scoped_lock lock(mutex_);
+    if (failed_.Insert(HashOfFile(url))) Add(url, remains_.own);
   }
 
   storage::ObjectStore& store_;
+  state::Upkeep& upkeep_;
   const iceberg::Metadata& metadata_;
-  iceberg::ManifestReader reader_;
-  std::unordered_set<size_t> met_;
-  std::vector<std::string> batch_;
+  HashSet met_;
+  std::vector<TableFile> batch_;
   std::mutex mutex_;
-  std::vector<std::string> failed_;
+  HashSet failed_;
+  Remains remains_;
 };
 
 }  // namespace
 
-std::vector<std::string> Purge(const storage::Env& env, const iceberg::Metadata& metadata) {
-  return Purger(env.store, metadata).Run();
+Remains Purge(const catalog::Lake& lake, const iceberg::Metadata& metadata) {
+  return Purger(lake, metadata).Run();
 }
 
 void CheckMayPurge(const iceberg::Metadata& metadata, const iceberg::TableName& table) {
-  if (ToLower(metadata.Property("gc.enabled").value_or("true")) == "true") return;
+  if (MayDeleteFiles(metadata)) return;
   throw Error(
       Code::kDenied,
       "table {} sets gc.enabled to false, so its files may belong to other tables too; drop "

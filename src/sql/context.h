@@ -45,6 +45,7 @@ class Context final : public LakeScope {
   const catalog::Lake& lake() const { return parts_.lake; }
   Transaction& transaction() { return parts_.transaction; }
   const Settings& settings() const { return parts_.settings; }
+  const std::stop_token& stop() const { return parts_.stop; }
   StatementTables& tables() { return tables_; }
   TableVersion Open(const Object& object) { return transaction().Open(object, settings()); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "iceberg/property_rules.h"
 #include "mirror/owner.h"
 #include "mirror/records.h"
 
@@ -25,6 +26,7 @@ bool MirrorTolerates(const iceberg::Alteration& alteration) {
   if (std::holds_alternative<iceberg::DropRef>(alteration)) return true;
   const auto* properties = std::get_if<iceberg::ChangeProperties>(&alteration);
   const auto reserved = [](const std::string& key) {
+    if (key == iceberg::kMaintenanceProperty || key == iceberg::kDeleteDelayProperty) return false;
     return key.starts_with("tarn.") || key == "format-version";
   };
   return properties != nullptr && std::ranges::none_of(properties->remove, reserved) &&

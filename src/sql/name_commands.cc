@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "engine/names.h"
 #include "maintenance/purge.h"
 #include "mirror/owner.h"
@@ -49,24 +50,27 @@ void DropAndPurge(Context& context, const Object& object) {
   maintenance::CheckMayPurge(*last, object.name);
   const std::optional<std::string> file = lake.catalog.DropTable(object.name);
   if (!file) RefuseAbsent("table", object.name);
-  std::vector<std::string> left;
+  maintenance::Remains remains;
   try {
     if (*file != last->file) {
       last = catalog::MetadataFiles(lake.env).Read(*file);
       maintenance::CheckMayPurge(*last, object.name);
     }
-    left = maintenance::Purge(lake.env, *last);
+    remains = maintenance::Purge(lake, *last);
   } catch (const Error& error) {
     throw Error(error.code(), "{} is dropped, but files of it remain in {}: {}", label,
                 last->location, error.what());
   }
-  if (left.empty()) return;
-  const size_t count = left.size();
-  left.resize(std::min<size_t>(count, 5));
+  if (remains.others.count > 0) {
+    log::Notice(Format("{} is purged; {} still holds {} that it did not refer to, such as {}", label,
+                       last->location, remains.others.count == 1 ? "1 file" : Format("{} files", remains.others.count),
+                       Join(remains.others.first, ", ")));
+  }
+  if (remains.own.count == 0) return;
   throw Error(Code::kUnavailable,
               "{} is dropped, but {} of its files could not be deleted, such as {}; delete them by "
               "hand",
-              label, count, Join(left, ", "));
+              label, remains.own.count, Join(remains.own.first, ", "));
 }
 
 void RefuseOtherKind(const Object& object, bool view, const char* verb) {

@@ -24,12 +24,12 @@ std::string ListNames(const std::vector<Named>& items) {
 
 Procedure FindProcedure(const std::string& name) {
   std::vector<Procedure> all;
-  for (const auto family : {HistoryProcedures}) std::ranges::move(family(), std::back_inserter(all));
+  for (const auto family : {HistoryProcedures, CleanupProcedures}) std::ranges::move(family(), std::back_inserter(all));
   if (const auto found = std::ranges::find(all, name, &Procedure::name); found != all.end()) {
     return *found;
   }
   constexpr auto kMaintenance = std::to_array<std::string_view>(
-      {"expire_snapshots", "remove_orphan_files", "rewrite_manifests", "rewrite_data_files",
+      {"rewrite_manifests", "rewrite_data_files",
        "rewrite_position_delete_files", "maintain"});
   if (std::ranges::count(kMaintenance, name) > 0) {
     throw Error(Code::kUnsupported,

@@ -49,5 +49,6 @@ struct Procedure {
 };
 
 std::vector<Procedure> HistoryProcedures();
+std::vector<Procedure> CleanupProcedures();
 
 }  // namespace tarn::sql

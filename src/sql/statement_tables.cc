@@ -10,6 +10,7 @@
 #include "iceberg/metadata_tables.h"
 #include "sql/lake_scope.h"
 #include "sql/mirror_guard.h"
+#include "state/upkeep.h"
 
 namespace tarn::sql {
 namespace {
@@ -107,6 +108,9 @@ std::optional<Relation> StatementTables::Find(const std::string& space, const st
                   suffix);
     }
     return engine::StoredTable{ReadAt(version, Select(version, suffix)), version.store};
+  }
+  if (ToLower(suffix) == kChangesSuffix || ToLower(suffix).starts_with("all_")) {
+    version.pin(state::kEverySnapshot);
   }
   const auto table = ReadAt(version, IsGiven(as_of) ? as_of : AsOfBySettings());
   if (ToLower(suffix) == kChangesSuffix) return iceberg::OpenChangelog(table, std::nullopt);
@@ -216,6 +220,7 @@ Relation StatementTables::OpenChanges(const engine::FunctionCall& call) {
   }
   LakeScope scope(transaction_, settings_, purpose_.space);
   const TableVersion version = transaction_.Open(scope.Require(name), settings_);
+  version.pin(state::kEverySnapshot);
   std::optional<iceberg::SnapshotId> from;
   if (arguments[1]) {
     const auto start = ReadAt(version, *arguments[1]);

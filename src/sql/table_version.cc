@@ -1,8 +1,10 @@
 #include "sql/table_version.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "sql/text.h"
 
@@ -32,11 +34,48 @@ ReadOptions AtName(const TableVersion& version, const std::string& name) {
               version.label, name);
 }
 
+// Those that, as far as can be told, were never the table's current snapshot.
+std::set<iceberg::SnapshotId> NeverCurrent(const iceberg::Metadata& table) {
+  std::set<iceberg::SnapshotId> ids;
+  for (const auto& [name, ref] : table.refs) {
+    if (ref.tag || name == iceberg::kMainBranch) continue;
+    for (const iceberg::Snapshot* old : table.Ancestors(table.FindHead(name))) ids.insert(old->id);
+  }
+  for (const iceberg::Snapshot* old : table.Ancestors(table.current_snapshot())) ids.erase(old->id);
+  for (const iceberg::SnapshotLogEntry& entry : table.snapshot_log) ids.erase(entry.snapshot_id);
+  return ids;
+}
+
+std::optional<ReadOptions> AtLastTag(const TableVersion& version, int64_t time_ms) {
+  const iceberg::Metadata& table = *version.metadata;
+  const std::set<iceberg::SnapshotId> aside = NeverCurrent(table);
+  const auto age = [](const iceberg::Snapshot& snapshot) {
+    return std::pair(snapshot.timestamp_ms, snapshot.sequence_number);
+  };
+  const iceberg::Snapshot* last = nullptr;
+  std::string tag;
+  for (const auto& [name, ref] : table.refs) {
+    const iceberg::Snapshot* snapshot = ref.tag ? table.FindSnapshot(ref.snapshot_id) : nullptr;
+    if (snapshot == nullptr || snapshot->timestamp_ms > time_ms || aside.contains(snapshot->id) ||
+        (last != nullptr && age(*snapshot) <= age(*last))) {
+      continue;
+    }
+    last = snapshot;
+    tag = name;
+  }
+  if (last == nullptr) return std::nullopt;
+  log::Notice(Format("the history of {} at {} has expired; reading it as of {}, from the tag {}",
+                     version.label, iceberg::FormatMillis(time_ms),
+                     iceberg::FormatMillis(last->timestamp_ms), tag));
+  return ReadOptions{.snapshot_id = last->id};
+}
+
 ReadOptions AtTime(const TableVersion& version, Instant time) {
   const int64_t time_ms = std::chrono::floor<milliseconds>(time).time_since_epoch().count();
   try {
     return {.snapshot_id = version.metadata->SnapshotAt(time_ms).id};
   } catch (const Error& error) {
+    if (const std::optional<ReadOptions> tagged = AtLastTag(version, time_ms)) return *tagged;
     throw Error(error.code(), "cannot read {} as of that time: {}", version.label, error.what());
   }
 }
@@ -58,6 +97,8 @@ std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version,
   if (const auto* id = std::get_if<int64_t>(&as_of)) options = AtId(version, *id);
   if (const auto* name = std::get_if<std::string>(&as_of)) options = AtName(version, *name);
   if (const auto* time = std::get_if<Instant>(&as_of)) options = AtTime(version, *time);
+  const auto id = options.snapshot_id ? options.snapshot_id : version.metadata->current_snapshot_id();
+  if (id) version.pin(static_cast<int64_t>(*id));
   options.moved_to = version.moved_to;
   options.cache = version.manifests;
   return std::make_shared<iceberg::Table>(version.env, version.metadata, std::move(options));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,9 +19,12 @@ struct TableVersion {
   std::shared_ptr<storage::ObjectStore> store;  // That of `env`, unless it is the lake's.
   std::optional<std::string> moved_to;
   std::shared_ptr<iceberg::ManifestCache> manifests;  // May be null.
+  // Keeps a snapshot, or state::kEverySnapshot, until the transaction ends.
+  std::function<void(int64_t snapshot_id)> pin = [](int64_t /*snapshot_id*/) {};
 };
 
-// A branch has the current schema, and any other snapshot its own.
+// A branch has the current schema, and any other snapshot its own. A time whose snapshot has
+// expired stands for the last tag before it, with a notice. It pins what it opens.
 std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version, const engine::AsOf& as_of);
 
 Instant FromMillis(int64_t time_ms);  // The nearest that there is.

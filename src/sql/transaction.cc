@@ -7,6 +7,7 @@
 #include "catalog/location.h"
 #include "catalog/table_folder.h"
 #include "engine/names.h"
+#include "maintenance/files.h"
 #include "storage/url.h"
 
 namespace tarn::sql {
@@ -101,7 +102,8 @@ TableVersion Transaction::Open(const Object& object, const Settings& settings) {
     return {.label = label,
             .metadata = metadata,
             .env = lake_.env,
-            .manifests = settings.cache_metadata ? folders_.manifests() : nullptr};
+            .manifests = settings.cache_metadata ? folders_.manifests() : nullptr,
+            .pin = [this, name = object.name](int64_t snapshot_id) { Pin(name, snapshot_id); }};
   }
   const std::scoped_lock lock(mutex_);
   const auto address = [&] { return folders_.AddressOf(definitions().at(object.key())); };
@@ -193,6 +195,23 @@ void Transaction::Commit(const std::stop_token& stop) {
     if (error.code() != Code::kExists) throw;
     throw Error(Code::kConflict, "{}", error.what());
   }
+}
+
+void Transaction::ReleasePins() {
+  const std::scoped_lock lock(mutex_);
+  pins_.clear();
+}
+
+// A snapshot that is only staged rests on one that its statement has pinned.
+void Transaction::Pin(const TableName& name, int64_t snapshot_id) {
+  const std::scoped_lock lock(mutex_);
+  const iceberg::MetadataPtr stored = tables_->LoadCommitted(name);
+  if (!stored || (snapshot_id != state::kEverySnapshot &&
+                  stored->FindSnapshot(iceberg::SnapshotId{snapshot_id}) == nullptr)) {
+    return;
+  }
+  std::unique_ptr<state::Hold>& pin = pins_[{name, snapshot_id}];
+  if (!pin) pin = lake_.state.upkeep().Pin(maintenance::UpkeepKey(*stored), snapshot_id);
 }
 
 Transaction::Names& Transaction::NamesIn(const std::string& space) {

@@ -15,6 +15,7 @@
 #include "sql/settings.h"
 #include "sql/stored.h"
 #include "sql/table_version.h"
+#include "state/upkeep.h"
 
 namespace tarn::sql {
 
@@ -54,6 +55,8 @@ class Transaction {
   TableVersion AddLink(const TableName& name, const Address& address, const Settings& settings);
   std::string FolderOf(const TableName& link) const;
 
+  void ReleasePins();  // For a statement that will read no more.
+
   bool changed() const;
   // Throws as catalog::Commit() does, but a name that was taken meanwhile is Code::kConflict too.
   // Later calls do nothing.
@@ -63,6 +66,7 @@ class Transaction {
   struct Linked;
   using Names = std::map<std::string, Object::Kind>;
 
+  void Pin(const TableName& name, int64_t snapshot_id);
   Names& NamesIn(const std::string& space);
   Folder Reach(const Address& address, const Settings& settings);
   TableVersion LoadLinked(const TableName& name);
@@ -78,6 +82,7 @@ class Transaction {
   std::vector<TableName> created_;
   std::map<TableName, std::unique_ptr<Linked>> linked_;
   std::map<std::pair<const storage::ObjectStore*, std::string>, TableVersion> found_;
+  std::map<std::pair<TableName, int64_t>, std::unique_ptr<state::Hold>> pins_;
   bool committed_ = false;
 };
 

@@ -47,7 +47,32 @@ void MigrateSchema(db::Connection& connection) {
            secret TEXT NOT NULL,
            PRIMARY KEY (kind, namespace, name)))",
   };
-  db::Migrate(connection, "state", {first, second});
+  const db::Migration third = {
+      R"(CREATE TABLE tarn_doomed_files (
+           url TEXT PRIMARY KEY,
+           table_uuid TEXT NOT NULL,
+           size_bytes INTEGER NOT NULL,
+           due_us INTEGER NOT NULL))",
+      "CREATE INDEX tarn_doomed_files_by_table ON tarn_doomed_files (table_uuid, due_us)",
+      R"(CREATE TABLE tarn_table_marks (
+           table_uuid TEXT NOT NULL,
+           name TEXT NOT NULL,
+           value NOT NULL,
+           PRIMARY KEY (table_uuid, name)))",
+      R"(CREATE TABLE tarn_maintenance_log (
+           id INTEGER PRIMARY KEY,
+           time_us INTEGER NOT NULL,
+           table_name TEXT NOT NULL,
+           action TEXT NOT NULL,
+           automatic INTEGER NOT NULL,
+           duration_us INTEGER NOT NULL,
+           files_removed INTEGER NOT NULL,
+           files_added INTEGER NOT NULL,
+           bytes_removed INTEGER NOT NULL,
+           bytes_added INTEGER NOT NULL,
+           error TEXT NOT NULL))",
+  };
+  db::Migrate(connection, "state", {first, second, third});
 }
 
 }  // namespace tarn::state

@@ -10,6 +10,7 @@
 #include "state/job_lock.h"
 #include "state/schema.h"
 #include "state/sqlite_definitions.h"
+#include "state/sqlite_upkeep.h"
 
 namespace tarn::state {
 namespace {
@@ -99,6 +100,7 @@ class SqliteState final : public State {
       : database_{db::Connection(file), db::Connection(file)},
         definitions_(database_.reader, database_.writer),
         lock_file_(writer().path().parent_path() / "leases.lock"),
+        upkeep_(database_.reader, database_.writer, lock_file_),
         clock_(clock) {
     MigrateSchema(writer());
   }
@@ -119,6 +121,7 @@ class SqliteState final : public State {
   }
 
   Definitions& definitions() override { return definitions_; }
+  Upkeep& upkeep() override { return upkeep_; }
 
   void CreateJob(const Job& job) override {
     const int64_t created = writer().Execute(
@@ -260,6 +263,7 @@ class SqliteState final : public State {
   Database database_;
   SqliteDefinitions definitions_;
   std::filesystem::path lock_file_;
+  SqliteUpkeep upkeep_;
   Clock& clock_;
 };
 

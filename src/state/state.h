@@ -12,6 +12,7 @@
 namespace tarn::state {
 
 class Definitions;
+class Upkeep;
 
 struct JobKey {
   std::string kind;  // Such as "mirror".
@@ -54,6 +55,7 @@ class State {
   virtual void SetSetting(const std::string& name, const std::string& value) = 0;
 
   virtual Definitions& definitions() = 0;
+  virtual Upkeep& upkeep() = 0;
 
   virtual void CreateJob(const Job& job) = 0;  // Code::kExists if it does.
   virtual void UpdateJob(const Job& job) = 0;  // Code::kNotFound if it is gone.

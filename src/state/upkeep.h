@@ -17,6 +17,9 @@ class Hold {
   virtual ~Hold() = default;
 };
 
+// In place of a snapshot's id, it pins all of a table's snapshots.
+inline constexpr int64_t kEverySnapshot = -1;
+
 // A file that no snapshot needs, and that readers who started earlier may still open.
 struct DoomedFile {
   std::string table_uuid;
@@ -46,7 +49,7 @@ class Upkeep {
   virtual ~Upkeep() = default;
 
   // Keeps the snapshot from expiry. It is cheap enough for every query. An expiry that had looked
-  // already may still take it.
+  // already may still take it. It never fails: where the kernel has no lock to give, it pins nothing.
   virtual std::unique_ptr<Hold> Pin(const std::string& table_uuid, int64_t snapshot_id) = 0;
   virtual std::set<int64_t> ListPins(const std::string& table_uuid) = 0;
 
@@ -59,6 +62,14 @@ class Upkeep {
   virtual std::vector<DoomedFile> ListDoomed(const std::string& table_uuid, Instant due_by,
                                              size_t limit) = 0;
   virtual void ForgetDoomed(const std::vector<std::string>& urls) = 0;
+  virtual std::vector<std::string> ListTablesWithDoomed(Instant due_by) = 0;
+
+  // How far some step has got with a table, in its own words.
+  virtual std::optional<std::string> FindMark(const std::string& table_uuid,
+                                              const std::string& name) = 0;
+  virtual void SetMark(const std::string& table_uuid, const std::string& name,
+                       const std::string& value) = 0;
+  virtual void ForgetTable(const std::string& table_uuid) = 0;  // Its files, marks and last runs.
 
   // When a rare step, such as a search for orphans, last ran.
   virtual std::optional<Instant> LastRun(const std::string& table_uuid,
