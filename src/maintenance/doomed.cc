@@ -69,7 +69,7 @@ MetadataPtr FindTable(const catalog::Lake& lake, const std::string& key) {
   return nullptr;
 }
 
-// It forgets what it has dealt with, even if it then throws.
+// A file that the store refuses to delete holds up no other.
 void DeleteBatch(const catalog::Lake& lake, const MetadataPtr& table,
                  const std::vector<state::DoomedFile>& files, const std::stop_token& stop,
                  Deleted& deleted) {
@@ -110,9 +110,10 @@ void DeleteDueOfTable(const catalog::Lake& lake, const std::string& key, Instant
     const std::vector<state::DoomedFile> files = upkeep.ListDoomed(key, now, kBatchFiles);
     if (files.empty()) return;
     const MetadataPtr table = FindTable(lake, key);
+    const std::set<int64_t> pins = upkeep.ListPins(key);
     // A dropped table keeps its files, and any of its versions may be registered again.
-    if (!table) return upkeep.ForgetTable(key);
-    if (PinsExpiredSnapshot(upkeep.ListPins(key), *table)) return;
+    if (!table && pins.empty()) upkeep.ForgetTable(key);
+    if (!table || PinsExpiredSnapshot(pins, *table)) return;
     DeleteBatch(lake, table, files, stop, deleted);
   }
 }

@@ -176,6 +176,8 @@ class Purger {
 }  // namespace
 
 Remains Purge(const catalog::Lake& lake, const iceberg::Metadata& metadata) {
+  // So that DeleteDueFiles() does not forget the dropped table's files first.
+  const auto pin = lake.state.upkeep().Pin(UpkeepKey(metadata), state::kEverySnapshot);
   return Purger(lake, metadata).Run();
 }
 
