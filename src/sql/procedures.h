@@ -51,5 +51,6 @@ struct Procedure {
 };
 
 std::vector<Procedure> HistoryProcedures();
+std::vector<Procedure> CleanupProcedures();
 
 }  // namespace tarn::sql
