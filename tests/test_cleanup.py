@@ -275,7 +275,9 @@ def test_bad_arguments_are_named(tarn, call, message):
     assert message in refusal(tarn, f"CREATE TABLE t AS SELECT 1 AS a; CALL system.{call}")
 
 
-@pytest.mark.parametrize("equal", ["map('x,y', 'file')", "MAP {'y': 'file'}", "map(['y'], ['file'])"])
+@pytest.mark.parametrize(
+    "equal", ["map('x,y', 'file')", "MAP {'y': 'file'}", "map(['y'], ['file'])"]
+)
 def test_a_view_stands_for_the_listing(tarn, lake, equal):
     tarn.sql("CREATE TABLE t AS SELECT 1 AS a")
     (live,) = files_in(folder_of(lake) / "data")
@@ -350,7 +352,9 @@ def test_an_open_transaction_keeps_its_snapshot_and_its_new_files(tarn, lake, tm
 
 def timed_history(tarn, lake):
     """Five snapshots, a minute apart, each holding its own number. Returns their ids and times."""
-    tarn.sql("CREATE TABLE t (a INT);" + "".join(f"INSERT OVERWRITE t VALUES ({i});" for i in range(5)))
+    tarn.sql(
+        "CREATE TABLE t (a INT);" + "".join(f"INSERT OVERWRITE t VALUES ({i});" for i in range(5))
+    )
     metadata = lake.metadata("default.t")
     times = [1_700_000_000_000 + 60_000 * i for i in range(5)]
     for items in (metadata["snapshots"], metadata["snapshot-log"]):

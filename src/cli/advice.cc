@@ -34,12 +34,13 @@ std::vector<Advice> GatherAdvice(const catalog::Lake& lake, const StopSwitch& st
       if (late.stop_requested()) throw Error(Code::kCancelled, "stopped");
       if (const iceberg::MetadataPtr table = lake.catalog.Load(names[i])) {
         advice[i].job = maintenance::FindJob(lake, *table).value_or("");
-        advice[i].text = maintenance::Examine(lake, table, mirror::IsMaintained(lake, *table)).advice;
+        advice[i].text =
+            maintenance::Examine(lake, table, mirror::IsMaintained(lake, *table)).advice;
       }
     } catch (const Error& error) {
       advice[i].text = late.stop_requested()
-                     ? "There was no time to examine it; system.table_health does."
-                     : log::Printable(Format("It cannot be read: {}", error.what()));
+                           ? "There was no time to examine it; system.table_health does."
+                           : log::Printable(Format("It cannot be read: {}", error.what()));
     }
   });
   std::erase_if(advice, [](const Advice& one) { return one.text.empty(); });

@@ -57,7 +57,11 @@ int MirrorOrRun(const Arguments& arguments) {
           ? std::vector{mirror::Define(open.lake(), arguments.request)}
           : mirror::List(open.lake());
   const int exit_status =
-      RunJobs(open.lake(), {.mirrors = names, .opted_in = arguments.command == Command::kRun || !arguments.once, .once = arguments.once}, arguments.lake.stop.token());
+      RunJobs(open.lake(),
+              {.mirrors = names,
+               .opted_in = arguments.command == Command::kRun || !arguments.once,
+               .once = arguments.once},
+              arguments.lake.stop.token());
   if (!names.empty() && !open.lake().warehouse.starts_with("file:"))
     log::Notice(DescribeRequests(open.requests()));
   return exit_status;

@@ -13,7 +13,7 @@ namespace tarn::cli {
 struct JobReport {
   mirror::Status status;
   std::vector<std::string> problems;  // Empty if the job is healthy.
-  std::vector<Advice> advice;  // On its tables.
+  std::vector<Advice> advice;         // On its tables.
 };
 
 // Given `max_lag`, a mirror that has yet to commit counts as too far behind.

@@ -35,13 +35,15 @@ std::shared_ptr<arrow::Array> TakeLastColumn(write::Batch& rows) {
 
 }  // namespace
 
-SortedRows::SortedRows(Workspace& workspace, const WriteSettings& settings, int64_t memory_bytes, RowTracker* tracker)
+SortedRows::SortedRows(Workspace& workspace, const WriteSettings& settings, int64_t memory_bytes,
+                       RowTracker* tracker)
     : workspace_(workspace),
       settings_(settings),
       tracker_(tracker),
       sorter_(workspace.env(), {memory_bytes, workspace.spill_folder(), workspace.stop()}) {}
 
-void SortedRows::Add(const arrow::RecordBatch& rows, std::span<const int32_t> partitions, std::shared_ptr<arrow::Array> ranks) {
+void SortedRows::Add(const arrow::RecordBatch& rows, std::span<const int32_t> partitions,
+                     std::shared_ptr<arrow::Array> ranks) {
   arrow::MemoryPool* pool = workspace_.env().memory.pool();
   std::vector<write::KeyColumn> columns{NumberColumn(partitions)};
   for (const iceberg::SortField& field : settings_.order.fields) {

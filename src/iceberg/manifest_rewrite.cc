@@ -52,7 +52,8 @@ class SortedEntries {
       Read(manifest, [&](size_t index, const ManifestEntry& entry) {
         Place& place = places_.emplace_back(Place{.manifest = manifest, .entry = index});
         for (const size_t column : columns) place.key.push_back(entry.file.partition.at(column));
-        place.memory_bytes = kBytesPerEntry + (kBytesPerColumnOfEntry * std::ssize(entry.file.stats));
+        place.memory_bytes =
+            kBytesPerEntry + (kBytesPerColumnOfEntry * std::ssize(entry.file.stats));
       });
     }
     std::ranges::stable_sort(places_, [](const Place& left, const Place& right) {
@@ -124,15 +125,14 @@ ManifestRewrite::ManifestRewrite(const storage::Env& env, const Metadata& base,
     for (auto entries = sorted.Next(); !entries.empty(); entries = sorted.Next()) {
       for (ManifestEntry& entry : entries) {
         if (!encoder) {
-          encoder.emplace(
-              base,
-              ManifestFile{
-                  .path = Format("{}/{}-m{}.avro", base.metadata_folder(), name, created_.size()),
-                  .spec_id = kind.second,
-                  .deletes = kind.first,
-                  .sequence_number = base.last_sequence_number,
-                  .added_snapshot_id = snapshot_id_},
-              env.random);
+          encoder.emplace(base,
+                          ManifestFile{.path = Format("{}/{}-m{}.avro", base.metadata_folder(),
+                                                      name, created_.size()),
+                                       .spec_id = kind.second,
+                                       .deletes = kind.first,
+                                       .sequence_number = base.last_sequence_number,
+                                       .added_snapshot_id = snapshot_id_},
+                          env.random);
         }
         entry.status = EntryStatus::kExisting;
         encoder->Add(entry);

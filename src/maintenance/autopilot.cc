@@ -13,7 +13,6 @@
 #include "base/log.h"
 #include "catalog/all_tables.h"
 #include "maintenance/turns.h"
-#include "state/state.h"
 
 namespace tarn::maintenance {
 namespace {
@@ -69,8 +68,7 @@ bool Autopilot::FindOptedIn() {
       if (error.code() == Code::kCancelled) throw;
     }
     if (!table || !WantsMaintenance(*table).value_or(false)) continue;
-    const std::optional<std::string> job = FindJob(lake_, *table);
-    if (!job || !lake_.state.IsRunning({"mirror", *job})) found.push_back({name, false});
+    if (!HasRunningJob(lake_, *table)) found.push_back({name, false});
   }
   const std::scoped_lock lock(mutex_);
   others_ = std::move(found);
@@ -117,9 +115,12 @@ void Autopilot::Tend(const std::stop_token& stop) {
       for (const JobTable& table : Tables()) {
         if (stop.stop_requested()) return;
         Tender& tender = tenders_[table.name];
-        tender.Visit(
-            {.lake = lake_, .table = table.name, .automatic = true, .stop = stop, .preview = table.preview},
-            table.by_default, /*at_once=*/false);
+        tender.Visit({.lake = lake_,
+                      .table = table.name,
+                      .automatic = true,
+                      .stop = stop,
+                      .preview = table.preview},
+                     table.by_default, /*at_once=*/false);
         more |= tender.has_more();
       }
     });
@@ -129,7 +130,8 @@ void Autopilot::Tend(const std::stop_token& stop) {
 
 void Autopilot::DeleteFiles(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    const bool well = Warning("delete expired files", stop, [&] { DeleteDueFiles(lake_, "", stop); });
+    const bool well =
+        Warning("delete expired files", stop, [&] { DeleteDueFiles(lake_, "", stop); });
     lake_.env.clock.Sleep(well ? kDeleteInterval : kDeleteRetry, stop);
   }
 }
@@ -138,8 +140,11 @@ void Autopilot::RunOnce(const std::stop_token& stop) {
   Warning("maintain tables", stop, [&] {
     if (opted_in_) FindOptedIn();
     for (const JobTable& table : Tables()) {
-      const Work work{
-          .lake = lake_, .table = table.name, .automatic = true, .stop = stop, .preview = table.preview};
+      const Work work{.lake = lake_,
+                      .table = table.name,
+                      .automatic = true,
+                      .stop = stop,
+                      .preview = table.preview};
       Tender tender;
       do {
         tender.Visit(work, table.by_default, /*at_once=*/true);

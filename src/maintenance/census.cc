@@ -10,7 +10,8 @@ namespace tarn::maintenance {
 
 int64_t BytesOf(const table::DataFile& file, int64_t rows) {
   if (file.rows <= 0) return 0;
-  return static_cast<int64_t>(table::Int128{file.size_bytes} * std::min(rows, file.rows) / file.rows);
+  return static_cast<int64_t>(table::Int128{file.size_bytes} * std::min(rows, file.rows) /
+                              file.rows);
 }
 
 Census CensusTaker::Count(const Inventory& inventory) {

@@ -9,8 +9,8 @@
 
 namespace tarn::maintenance {
 
-// How much of each file of an inventory is of no more use. A row that is deleted twice counts twice,
-// up to the size of its file.
+// How much of each file of an inventory is of no more use. A row that is deleted twice counts
+// twice, up to the size of its file.
 struct Census {
   std::vector<int64_t> deleted_rows;     // For each data file, by position.
   std::vector<int64_t> stale_positions;  // For each delete file: those that delete no row.

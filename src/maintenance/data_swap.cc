@@ -94,7 +94,8 @@ iceberg::SnapshotEdit DataSwap::Plan(const iceberg::Metadata& latest, Carried& c
       if (current == nullptr || current->sequence_number != read->sequence_number) {
         Conflict(Format("it no longer has the file {}", read->recorded_path));
       }
-      if (current->file.first_row_id != read->file.first_row_id) Conflict("its rows were given ids");
+      if (current->file.first_row_id != read->file.first_row_id)
+        Conflict("its rows were given ids");
       CheckEqualityDeletes(now, *written.group, *read, *current);
       replacement.removed.insert(current);
       edit.removed_data_files.push_back(current->file);

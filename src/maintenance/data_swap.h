@@ -24,9 +24,10 @@ struct SwapOptions {
   bool read_all_deletes = false;  // To find every one that dangles.
 };
 
-// The commit that puts rewritten data files in the place of their inputs, and drops the delete files
-// that nothing needs any more. Each attempt carries the rows that were deleted meanwhile over to the
-// new files. It needs no history: it compares each input's deletes with those that were read.
+// The commit that puts rewritten data files in the place of their inputs, and drops the delete
+// files that nothing needs any more. Each attempt carries the rows that were deleted meanwhile over
+// to the new files. It needs no history: it compares each input's deletes with those that were
+// read.
 class DataSwap final : public iceberg::Change {
  public:
   // The groups are of `base`, and were read with `deletes`. All must outlive it.

@@ -48,7 +48,8 @@ std::string ExpiryKey(const Metadata& table) { return "expiry of " + UpkeepKey(t
 MetadataPtr FindTable(const catalog::Lake& lake, const std::string& key) {
   state::Upkeep& upkeep = lake.state.upkeep();
   if (const auto name = upkeep.FindMark(key, kNameMark)) {
-    MetadataPtr table = lake.catalog.Load({upkeep.FindMark(key, kNamespaceMark).value_or(""), *name});
+    MetadataPtr table =
+        lake.catalog.Load({upkeep.FindMark(key, kNamespaceMark).value_or(""), *name});
     if (table && UpkeepKey(*table) == key) return table;
   }
   const std::shared_ptr<const catalog::View> view = lake.catalog.CurrentView();
@@ -176,7 +177,8 @@ std::unique_ptr<state::Hold> AnnounceExpiry(const catalog::Lake& lake, const Met
 }
 
 void AwaitExpiries(const catalog::Lake& lake, const Metadata& table, const std::stop_token& stop) {
-  for (Duration waited{}; !lake.state.upkeep().ListPins(ExpiryKey(table)).empty(); waited += kPoll) {
+  for (Duration waited{}; !lake.state.upkeep().ListPins(ExpiryKey(table)).empty();
+       waited += kPoll) {
     CheckNotStopped(stop);
     if (waited >= kLongestWait) {
       throw Error(Code::kUnavailable, "its snapshots are being expired; try again afterwards");

@@ -10,6 +10,7 @@
 #include "maintenance/expiry_change.h"
 #include "maintenance/files.h"
 #include "maintenance/reach.h"
+#include "maintenance/turns.h"
 
 namespace tarn::maintenance {
 namespace {
@@ -22,10 +23,10 @@ constexpr int kMaxAttempts = 10;
 
 void Count(const TableFile& file, ExpiryResult& result) {
   // In the order of FileKind.
-  int64_t* const counts[] = {&result.data_files,    &result.position_delete_files,
-                             &result.equality_delete_files, &result.manifests,
-                             &result.manifest_lists,        &result.statistics_files,
-                             &result.metadata_files};
+  int64_t* const counts[] = {
+      &result.data_files,    &result.position_delete_files, &result.equality_delete_files,
+      &result.manifests,     &result.manifest_lists,        &result.statistics_files,
+      &result.metadata_files};
   ++*counts[static_cast<size_t>(file.kind)];
   result.bytes += std::clamp<int64_t>(file.size_bytes, 0, INT64_MAX - result.bytes);
 }
@@ -62,6 +63,7 @@ class Expiry {
   }
 
   MetadataPtr Commit() {
+    const Hold turn = TakeTurn(lake_, *table_, options_.stop);
     for (int attempt = 1;; ++attempt) {
       const ExpiryChange change(lake_, name_, *table_, options_);
       bool newly_pinned = false;
@@ -157,10 +159,11 @@ class Expiry {
     if (const std::optional<Duration> delay = Delay()) {
       return Doom(lake_, name_, *table_, files, *delay);
     }
-    RemoveInOrder(files, DeleteThreads(options_.max_concurrent_deletes), [&](const TableFile& file) {
-      CheckNotStopped(options_.stop);
-      DeleteFile(lake_.env.store, file.url);
-    });
+    RemoveInOrder(files, DeleteThreads(options_.max_concurrent_deletes),
+                  [&](const TableFile& file) {
+                    CheckNotStopped(options_.stop);
+                    DeleteFile(lake_.env.store, file.url);
+                  });
   }
 
   const catalog::Lake& lake_;

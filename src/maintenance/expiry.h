@@ -35,7 +35,7 @@ struct ExpiryResult {
   int64_t manifest_lists = 0;
   int64_t statistics_files = 0;
   int64_t metadata_files = 0;
-  int64_t bytes = 0;  // Of those whose size is recorded.
+  int64_t bytes = 0;             // Of those whose size is recorded.
   int64_t pinned_snapshots = 0;  // They would have gone too.
   bool committed = false;        // The table has a new version.
 

@@ -27,8 +27,9 @@ void KeepRowsOrigin(const Metadata& base, iceberg::TableCommit& commit) {
 bool IsDone(const Expired& expired, const Metadata& table) {
   return std::ranges::none_of(expired.refs,
                               [&](const std::string& ref) { return table.refs.contains(ref); }) &&
-         std::ranges::none_of(table.snapshots,
-                              [&](const auto& old) { return expired.snapshots.contains(old->id); }) &&
+         std::ranges::none_of(
+             table.snapshots,
+             [&](const auto& old) { return expired.snapshots.contains(old->id); }) &&
          std::ranges::none_of(table.schemas,
                               [&](const auto& old) { return expired.schemas.contains(old.id); }) &&
          std::ranges::none_of(table.specs,

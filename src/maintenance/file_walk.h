@@ -50,8 +50,8 @@ struct FileWalk {
 void ReadFiles(const iceberg::ManifestReader& reader, const iceberg::ManifestFile& manifest,
                bool removed_files_too, const std::function<void(const table::DataFile&)>& visit);
 
-// Sorts the files, and calls `remove` for each, in parallel within a kind. So work that is cut short
-// leaves no file that nothing names.
+// Sorts the files, and calls `remove` for each, in parallel within a kind. So work that is cut
+// short leaves no file that nothing names.
 void RemoveInOrder(std::vector<TableFile>& files, size_t threads,
                    const std::function<void(const TableFile&)>& remove);
 

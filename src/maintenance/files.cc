@@ -45,10 +45,11 @@ void CheckMayDeleteFiles(const iceberg::Metadata& table, const iceberg::TableNam
                 iceberg::ToString(name));
   }
   if (catalog::MovedTo(table)) {
-    throw Error(Code::kDenied,
-                "table {} is a copy that names the files of the original in {}, so it deletes none; "
-                "copy its rows with CREATE TABLE … AS",
-                iceberg::ToString(name), table.location);
+    throw Error(
+        Code::kDenied,
+        "table {} is a copy that names the files of the original in {}, so it deletes none; "
+        "copy its rows with CREATE TABLE … AS",
+        iceberg::ToString(name), table.location);
   }
 }
 

@@ -16,6 +16,7 @@ namespace tarn::maintenance {
 
 // As mirror::kOwnerProperty, which is in a later layer.
 inline constexpr const char* kMirrorProperty = "tarn.mirror";
+inline constexpr const char* kMirrorKind = "mirror";  // Of its job.
 
 // What state::Upkeep knows the table by: its UUID or, as format v1 may have none, its location.
 const std::string& UpkeepKey(const iceberg::Metadata& table);

@@ -128,8 +128,8 @@ class GroupWriter {
     std::vector<int32_t> numbers;
     std::unique_lock lock(mutex_);
     for (size_t i = 0; i < groups.size(); ++i) {
-      const auto [found, added] = numbers_.try_emplace(std::string(groups.KeyOf(i)),
-                                                       static_cast<int32_t>(tuples_.size()));
+      const auto [found, added] =
+          numbers_.try_emplace(std::string(groups.KeyOf(i)), static_cast<int32_t>(tuples_.size()));
       if (added) tuples_.push_back(groups.TupleOf(i));
       numbers.push_back(found->second);
     }
@@ -166,7 +166,8 @@ FileSizes FileSizes::Around(int64_t target_bytes) {
 int64_t FileSizes::CountFiles(int64_t bytes) const {
   const int64_t whole = bytes / target_bytes;
   if (whole == 0) return 1;
-  const int64_t largest = target_bytes + std::min(target_bytes / 10, (max_bytes - target_bytes) / 2);
+  const int64_t largest =
+      target_bytes + std::min(target_bytes / 10, (max_bytes - target_bytes) / 2);
   return bytes % target_bytes <= min_bytes && bytes / whole <= largest ? whole : whole + 1;
 }
 

@@ -10,7 +10,6 @@
 #include "maintenance/files.h"
 #include "maintenance/maintain.h"
 #include "maintenance/turns.h"
-#include "state/state.h"
 #include "storage/url.h"
 
 namespace tarn::maintenance {
@@ -94,7 +93,7 @@ Health Examine(const catalog::Lake& lake, const iceberg::MetadataPtr& table, boo
   Measure(inventory, census, health);
 
   const std::optional<std::string> job = FindJob(lake, *table);
-  const bool tended = automatic && job && lake.state.IsRunning({"mirror", *job});
+  const bool tended = automatic && HasRunningJob(lake, *table);
   std::vector<std::string> faults =
       FindFileFaults(inventory, census, tended ? Pace::kBusy : Pace::kSettled, health);
   if (MayDeleteFiles(*table)) {
@@ -107,7 +106,8 @@ Health Examine(const catalog::Lake& lake, const iceberg::MetadataPtr& table, boo
   }
   if (faults.empty()) return health;
 
-  for (const std::string& fault : faults) health.advice += (health.advice.empty() ? "" : "; ") + fault;
+  for (const std::string& fault : faults)
+    health.advice += (health.advice.empty() ? "" : "; ") + fault;
   health.advice += ". ";
   health.advice += tended      ? "The autopilot will see to it"
                    : automatic ? "`tarn run` or CALL system.maintain sees to it"

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "iceberg/property_rules.h"
 #include "maintenance/files.h"
-#include "maintenance/orphans.h"
 #include "maintenance/rewrite_data.h"
 #include "maintenance/rewrite_manifests.h"
 #include "maintenance/survey.h"
@@ -40,6 +39,16 @@ std::optional<bool> WantsMaintenance(const iceberg::Metadata& metadata) {
   return value ? std::optional(ToLower(*value) == "auto") : std::nullopt;
 }
 
+Tally TallyOf(const ExpiryResult& result) {
+  return {.removed = {result.files(), result.bytes}, .committed = result.committed};
+}
+
+Tally TallyOf(const OrphanResult& result) {
+  Tally tally;
+  for (const storage::ObjectInfo& file : result.removed) tally.removed += {1, file.size};
+  return tally;
+}
+
 void Steps::Run(const std::string& name, const std::function<Tally()>& step) {
   const Tally tally = Logged(work_, name, step);
   if (tally.empty()) return;
@@ -67,8 +76,8 @@ bool Steps::Rewrite(Pace pace, CensusTaker& census) {
     const DataPlan plan = PlanData(base, counts, pace);
     const std::span<const Group> groups = work_.dry_run ? plan.groups : FirstCommit(plan.groups);
     more = groups.size() < plan.groups.size();
-    const Tally tally = RewriteGroups(work_, base, groups, {DataFileSizes(base.metadata())}, {},
-                                      kConcurrentGroups);
+    const Tally tally =
+        RewriteGroups(work_, base, groups, {DataFileSizes(base.metadata())}, {}, kConcurrentGroups);
     if (work_.dry_run) {
       pending = plan;
     } else if (!tally.empty()) {
@@ -96,8 +105,7 @@ void Steps::Expire(const ExpiryOptions& options) {
     ExpiryOptions own = options;
     own.dry_run = work_.dry_run;
     own.stop = work_.stop;
-    const ExpiryResult result = ExpireSnapshots(work_.lake, work_.table, own);
-    return Tally{.removed = {result.files(), result.bytes}};
+    return TallyOf(ExpireSnapshots(work_.lake, work_.table, own));
   });
 }
 
@@ -115,12 +123,8 @@ void Steps::RemoveOrphans(const iceberg::Metadata& metadata) {
   if (!work_.dry_run) upkeep.SetLastRun(UpkeepKey(metadata), kOrphans, now);
   if (!last && work_.automatic) return;
   Run(kOrphans, [&] {
-    Tally tally;
-    const OrphanOptions options{.dry_run = work_.dry_run, .stop = work_.stop};
-    for (const auto& file : RemoveOrphanFiles(work_.lake, work_.table, options).removed) {
-      tally.removed += {1, file.size};
-    }
-    return tally;
+    return TallyOf(
+        RemoveOrphanFiles(work_.lake, work_.table, {.dry_run = work_.dry_run, .stop = work_.stop}));
   });
 }
 

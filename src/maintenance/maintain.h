@@ -7,6 +7,7 @@
 
 #include "maintenance/census.h"
 #include "maintenance/expiry.h"
+#include "maintenance/orphans.h"
 #include "maintenance/policy.h"
 #include "maintenance/work.h"
 
@@ -14,6 +15,9 @@ namespace tarn::maintenance {
 
 // From the property `tarn.maintenance`. Absent if the table does not say.
 std::optional<bool> WantsMaintenance(const iceberg::Metadata& metadata);
+
+Tally TallyOf(const ExpiryResult& result);
+Tally TallyOf(const OrphanResult& result);
 
 struct Action {
   std::string name;  // Of the procedure that does the same.

@@ -18,7 +18,6 @@ namespace {
 using iceberg::Metadata;
 
 // As a mirror stores them: see docs/protocol.md.
-constexpr const char* kMirrorKind = "mirror";
 constexpr const char* kRangePrefix = "range/";
 
 // Through any local links.
@@ -59,7 +58,8 @@ void CheckOneIsOwn(storage::ObjectStore& store, const Metadata& table,
                 file.url, uuid);
   }
   if (!own_folders.contains(RealFolder(std::string(catalog::ParentFolder(file.url))))) {
-    throw Error(Code::kDenied, "{} seems to belong to a copy of the table; move that away", file.url);
+    throw Error(Code::kDenied, "{} seems to belong to a copy of the table; move that away",
+                file.url);
   }
   if (IsLater(file.url, table)) {
     throw Error(Code::kDenied,
@@ -123,11 +123,6 @@ std::vector<std::string> UnshownFiles(const catalog::Lake& lake) {
     }
   }
   return urls;
-}
-
-bool HasRunningMirror(const catalog::Lake& lake, const Metadata& table) {
-  const std::optional<std::string> mirror = table.Property(kMirrorProperty);
-  return mirror && lake.state.IsRunning({kMirrorKind, *mirror});
 }
 
 }  // namespace tarn::maintenance

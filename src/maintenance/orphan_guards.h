@@ -23,6 +23,4 @@ void CheckMetadataIsOwn(storage::ObjectStore& store, const iceberg::Metadata& ta
 // The files of copies that mirrors, running or not, have yet to show.
 std::vector<std::string> UnshownFiles(const catalog::Lake& lake);
 
-bool HasRunningMirror(const catalog::Lake& lake, const iceberg::Metadata& table);
-
 }  // namespace tarn::maintenance

@@ -17,6 +17,7 @@
 #include "maintenance/files.h"
 #include "maintenance/orphan_guards.h"
 #include "maintenance/reach.h"
+#include "maintenance/turns.h"
 #include "storage/url.h"
 
 namespace tarn::maintenance {
@@ -54,7 +55,8 @@ bool IsTableFile(const std::string& url) {
 std::string Replace(const std::string& name, const std::map<std::string, std::string>& equals) {
   for (const auto& [names, value] : equals) {
     for (const auto piece : std::views::split(names, ',')) {
-      if (Trim(std::string_view(piece.begin(), piece.end())) == name) return std::string(Trim(value));
+      if (Trim(std::string_view(piece.begin(), piece.end())) == name)
+        return std::string(Trim(value));
     }
   }
   return name;
@@ -75,7 +77,8 @@ class Search {
         cutoff_(options.older_than.value_or(lake.env.clock.Now() - kDefaultAge)) {}
 
   // A writer's files are in the journal or under a pin until the table has them, so the table is
-  // loaded last. An expiry's files are in the table until they are doomed, so that list comes later.
+  // loaded last. An expiry's files are in the table until they are doomed, so that list comes
+  // later.
   OrphanResult Run() {
     CheckFolderIsOwn(lake_, name_, *first_, folder_url_, options_.force);
     List();
@@ -165,8 +168,9 @@ class Search {
           std::clamp<int64_t>(snapshot->timestamp_ms, 0, INT64_MAX / 1000));
       SpareSince(Instant(time) - kClockSkew, "a running statement may have written them");
     }
-    if (HasRunningMirror(lake_, table)) {
-      SpareSince(lake_.env.clock.Now() - kSafeAge, "its mirror is running, and may yet commit them");
+    if (HasRunningJob(lake_, table)) {
+      SpareSince(lake_.env.clock.Now() - kSafeAge,
+                 "its mirror is running, and may yet commit them");
     }
   }
 
@@ -287,11 +291,13 @@ OrphanResult FindOrphans(const catalog::Lake& lake, const iceberg::TableName& na
 
 OrphanResult RemoveOrphanFiles(const catalog::Lake& lake, const iceberg::TableName& table,
                                const OrphanOptions& options) {
-  if (!options.force && options.older_than && *options.older_than > lake.env.clock.Now() - kSafeAge) {
-    throw Error(Code::kInvalid,
-                "older_than is less than 24 hours ago, and a writer may yet commit files that young; "
-                "give an earlier time, or force => true if nothing is writing {}",
-                iceberg::ToString(table));
+  if (!options.force && options.older_than &&
+      *options.older_than > lake.env.clock.Now() - kSafeAge) {
+    throw Error(
+        Code::kInvalid,
+        "older_than is less than 24 hours ago, and a writer may yet commit files that young; "
+        "give an earlier time, or force => true if nothing is writing {}",
+        iceberg::ToString(table));
   }
   OrphanResult result = FindOrphans(lake, table, options);
   if (options.dry_run) return result;

@@ -16,8 +16,8 @@ namespace tarn::maintenance {
 enum class PrefixMismatch : uint8_t { kError, kIgnore, kDelete };
 
 struct OrphanOptions {
-  std::optional<Instant> older_than;    // Absent: three days ago.
-  bool force = false;                   // Allows a time less than 24 hours ago, and a location elsewhere.
+  std::optional<Instant> older_than;  // Absent: three days ago.
+  bool force = false;  // Allows a time less than 24 hours ago, and a location elsewhere.
   std::optional<std::string> location;  // Absent: the table's.
   bool include_foreign = false;         // Files that are no table's files go too.
   std::map<std::string, std::string> equal_schemes;

@@ -89,7 +89,8 @@ class DataPlanner {
     for (const table::ScanTask* task : tasks) {
       const bool is_small = IsSmall(task->file, sizes_);
       if (is_small) small.push_back(task);
-      if (IsWorn(*task, DeletedRows(task), rows)) (is_small ? worn_small : worn_large).push_back(task);
+      if (IsWorn(*task, DeletedRows(task), rows))
+        (is_small ? worn_small : worn_large).push_back(task);
     }
     KeepLowestTier(small, TiersFor(pace_, 256 << 10),
                    [this](const table::ScanTask* task) { return LiveBytes(task); });

@@ -96,7 +96,8 @@ class Purger {
     });
     std::vector<char> own(files.size());
     ParallelFor(files.size(), kIoThreads, [&](size_t i) {
-      Try(files[i].url, [&] { own[i] = ReadTableUuid(store_, files[i]) == metadata_.uuid ? 1 : 0; });
+      Try(files[i].url,
+          [&] { own[i] = ReadTableUuid(store_, files[i]) == metadata_.uuid ? 1 : 0; });
     });
     for (size_t i = 0; i < files.size(); ++i) {
       if (own[i] != 0) DeleteMetadata(files[i].url);

@@ -35,8 +35,9 @@ struct Reach::Known {
     size_t bytes = 0;
     for (const auto& [key, list] : lists) bytes += kEntryBytes + (list->size() * sizeof key);
     for (const auto& [key, manifest] : manifests) {
-      bytes += kEntryBytes + (manifest.files ? manifest.files->size() * sizeof key
-                                             : sizeof *manifest.unread + manifest.unread->path.size());
+      bytes +=
+          kEntryBytes + (manifest.files ? manifest.files->size() * sizeof key
+                                        : sizeof *manifest.unread + manifest.unread->path.size());
     }
     return bytes;
   }

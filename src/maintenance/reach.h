@@ -38,7 +38,7 @@ class Reach {
   iceberg::ManifestReader reader_;
   std::stop_token stop_;
   std::string memory_key_;
-  std::shared_ptr<Known> known_;  // Null until the lists are read.
+  std::shared_ptr<Known> known_;     // Null until the lists are read.
   std::vector<uint64_t> unvisited_;  // Manifests. The newest is last.
   HashSet files_;
 };

@@ -11,8 +11,8 @@
 namespace tarn::maintenance {
 
 // `task` counts from the first of those that are read.
-using RowVisitor = std::function<void(size_t task, const write::Batch& rows,
-                                      std::span<const int64_t> positions)>;
+using RowVisitor =
+    std::function<void(size_t task, const write::Batch& rows, std::span<const int64_t> positions)>;
 
 // Visits the live rows of `tasks` in order, on this thread, while others read on within about
 // `memory_bytes`.

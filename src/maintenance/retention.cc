@@ -100,7 +100,8 @@ bool IsPinned(const std::set<int64_t>& pins, SnapshotId id) {
 Expired ChooseHistory(const Metadata& table, const ExpiryOptions& options,
                       const std::set<int64_t>& pins, Instant now) {
   if (options.retain_last.value_or(1) < 1) {
-    throw Error(Code::kInvalid, "retain_last must be at least 1: the current snapshot always stays");
+    throw Error(Code::kInvalid,
+                "retain_last must be at least 1: the current snapshot always stays");
   }
   const Policy policy(table, options, now);
   const std::set<SnapshotId> named(options.snapshot_ids.begin(), options.snapshot_ids.end());
@@ -114,7 +115,8 @@ Expired ChooseHistory(const Metadata& table, const ExpiryOptions& options,
       continue;
     }
     if (named.contains(ref.snapshot_id)) {
-      throw Error(Code::kInvalid, "cannot expire snapshot {}: the {} {} is at it; move or drop that",
+      throw Error(Code::kInvalid,
+                  "cannot expire snapshot {}: the {} {} is at it; move or drop that",
                   static_cast<int64_t>(ref.snapshot_id), ref.tag ? "tag" : "branch", name);
     }
     kept.insert(ref.snapshot_id);

@@ -54,11 +54,12 @@ std::vector<Paths> Choose(const Inventory& inventory, const DataRewrite& rewrite
                             options.delete_ratio_threshold) ||
         (options.delete_file_threshold <= std::ssize(inventory.deletes()) &&
          options.delete_file_threshold <= std::ssize(task.deletes.All(task.recorded_path)));
-    candidates.push_back(
-        {.index = i,
-         .partition = task.file.spec_id == options.spec_id ? "=" + iceberg::PartitionKey(task.file) : "",
-         .size_bytes = task.file.size_bytes,
-         .worn = worn});
+    candidates.push_back({.index = i,
+                          .partition = task.file.spec_id == options.spec_id
+                                           ? "=" + iceberg::PartitionKey(task.file)
+                                           : "",
+                          .size_bytes = task.file.size_bytes,
+                          .worn = worn});
   }
   std::vector<Paths> groups;
   for (const std::vector<size_t>& indices : ChooseGroups(candidates, options)) {
@@ -94,7 +95,8 @@ Tally RewriteGroups(const Work& work, const Inventory& base, std::span<const Gro
 
   dml::Workspace files = work.MakeWorkspace(0);
   const int64_t workers = std::max<int64_t>(
-      std::min({max_concurrent_groups, std::ssize(groups), work.memory_bytes() / kBytesPerGroup}), 1);
+      std::min({max_concurrent_groups, std::ssize(groups), work.memory_bytes() / kBytesPerGroup}),
+      1);
   std::vector<WrittenGroup> written(groups.size());
   ParallelFor(groups.size(), workers, [&](size_t i) {
     dml::Workspace workspace = work.MakeWorkspace(work.memory_bytes() / workers);
@@ -129,8 +131,8 @@ Tally RewriteDataFiles(const Work& work, const DataRewrite& rewrite) {
     const std::vector<Group> groups = Resolve(base->inventory, batch, options.spec_id);
     if (base->inventory.table().snapshot() == nullptr) break;
     try {
-      tally += RewriteGroups(work, base->inventory, groups, shape, swap,
-                             options.max_concurrent_groups);
+      tally +=
+          RewriteGroups(work, base->inventory, groups, shape, swap, options.max_concurrent_groups);
     } catch (const Error& error) {
       if (!MayGoOnAfter(error, options) || ++failures > options.max_failed_commits) throw;
       log::Warning(Format("some files stay as they are: {}", error.what()));

@@ -150,7 +150,8 @@ std::vector<DeleteGroup> Choose(const Inventory& inventory, const RewriteOptions
   std::vector<Candidate> candidates;
   for (size_t i = 0; i < inventory.deletes().size(); ++i) {
     const table::DataFile& file = inventory.deletes()[i].file;
-    if (IsPositionFile(file) && partitions.For({.spec_id = file.spec_id}).MayMatch(file.partition)) {
+    if (IsPositionFile(file) &&
+        partitions.For({.spec_id = file.spec_id}).MayMatch(file.partition)) {
       candidates.push_back({i, iceberg::PartitionKey(file), file.size_bytes});
     }
   }
@@ -186,12 +187,14 @@ Tally MergeDeletes(const Work& work, const Inventory& base, std::span<const Dele
     expected.added.files += std::ssize(parts);
     if (work.dry_run) continue;
     if (vectors) {
-      for (const Positions& part : parts) needing_vectors.insert(part.begin()->first->recorded_path);
+      for (const Positions& part : parts)
+        needing_vectors.insert(part.begin()->first->recorded_path);
       continue;
     }
     dml::DataFiles written(parts.size());
-    ParallelFor(parts.size(), kIoThreads,
-                [&](size_t i) { written[i] = Write(files, base.metadata().data_folder(), parts[i]); });
+    ParallelFor(parts.size(), kIoThreads, [&](size_t i) {
+      written[i] = Write(files, base.metadata().data_folder(), parts[i]);
+    });
     // With the number of the newest that they stand for, scans of later data files leave them out.
     for (const table::DataFile& file : written) edit.sequence_numbers[file.path] = sequence_number;
     dml::Append(std::move(written), edit.added_files);
@@ -208,8 +211,8 @@ Tally RewriteDeleteFiles(const Work& work, const RewriteOptions& options,
   const Survey survey(work);
   const Inventory& base = survey.inventory;
   const std::vector<DeleteGroup> groups = Choose(base, options, filter);
-  const bool by_data_file =
-      !dml::ReadChangeSettings(base.metadata(), table::Operation::kDelete).delete_file_per_partition;
+  const bool by_data_file = !dml::ReadChangeSettings(base.metadata(), table::Operation::kDelete)
+                                 .delete_file_per_partition;
   const size_t step = GroupsPerCommit(groups.size(), options);
   Tally tally;
   for (size_t first = 0; first < groups.size(); first += step) {

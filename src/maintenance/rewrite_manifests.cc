@@ -38,7 +38,8 @@ Tally Attempt(const Work& work, const ManifestChoice& choose,
   Hold turn = early ? TakeTurn(work.lake, *work.Load(), work.stop) : nullptr;
   const iceberg::MetadataPtr base = work.Load();
   Manifests chosen = choose(
-      *base, iceberg::ManifestReader(work.env().store, *base).LiveManifests(base->current_snapshot()));
+      *base,
+      iceberg::ManifestReader(work.env().store, *base).LiveManifests(base->current_snapshot()));
   Tally tally = Estimate(*base, chosen);
   if (chosen.empty() || work.dry_run) return tally;
 

@@ -74,7 +74,8 @@ RewriteOptions::JobOrder ReadJobOrder(OptionReader& in) {
       {"none", "bytes-asc", "bytes-desc", "files-asc", "files-desc"});
   const std::string name = "rewrite-job-order";
   const auto* found = std::ranges::find(kNames, in.Text(name).value_or("none"));
-  if (found == kNames.end()) in.Refuse(name, "none, bytes-asc, bytes-desc, files-asc or files-desc");
+  if (found == kNames.end())
+    in.Refuse(name, "none, bytes-asc, bytes-desc, files-asc or files-desc");
   return static_cast<RewriteOptions::JobOrder>(found - kNames.begin());
 }
 
@@ -165,7 +166,8 @@ std::vector<std::vector<size_t>> ChooseGroups(const std::vector<Candidate>& cand
     bin.worn |= file.worn;
   }
   std::erase_if(bins, [&](const Bin& bin) { return !IsWorthIt(bin, options); });
-  std::ranges::stable_sort(bins, {}, [&](const Bin& bin) { return RankOf(bin, options.job_order); });
+  std::ranges::stable_sort(bins, {},
+                           [&](const Bin& bin) { return RankOf(bin, options.job_order); });
 
   std::vector<std::vector<size_t>> groups;
   int64_t room = options.max_files;

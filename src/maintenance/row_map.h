@@ -35,7 +35,8 @@ class RowMap final : public dml::RowTracker {
   // input's last, and become the strand's rows from `offset` on.
   void Append(size_t input, std::span<const int64_t> positions, size_t strand, int64_t offset);
 
-  // Shuffled rows cost 8 bytes each, in a file in `folder`. Tag them all, then Reserve(), then Place().
+  // Shuffled rows cost 8 bytes each, in a file in `folder`. Tag them all, then Reserve(), then
+  // Place().
   std::vector<int64_t> Tag(size_t input, std::span<const int64_t> positions);
   void Reserve(const std::filesystem::path& folder, Random& random);
   void Place(size_t strand, int64_t offset, const arrow::Array& tags) override;

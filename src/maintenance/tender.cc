@@ -43,7 +43,8 @@ void Tender::Try(const Work& work, Retry& retry, const std::function<void()>& st
     retry = {};
   } catch (const std::exception& failure) {
     if (work.stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
-    const Duration wait = std::min(kFirstRetry * (1 << std::min(retry.failures++, 16)), kLongestRetry);
+    const Duration wait =
+        std::min(kFirstRetry * (1 << std::min(retry.failures++, 16)), kLongestRetry);
     retry.not_before = clock.Monotonic() + wait;
     const auto* error = dynamic_cast<const Error*>(&failure);
     // Writers come first, so losing to one is no news unless it goes on.
@@ -70,7 +71,8 @@ void Tender::Visit(const Work& work, bool by_default, bool at_once) {
 void Tender::Rewrite(const Work& work, const iceberg::Metadata& table, bool at_once) {
   Clock& clock = work.env().clock;
   const int64_t quiet_since_ms =
-      iceberg::NowMs(clock) - std::chrono::duration_cast<std::chrono::milliseconds>(kSettledAfter).count();
+      iceberg::NowMs(clock) -
+      std::chrono::duration_cast<std::chrono::milliseconds>(kSettledAfter).count();
   const Pace pace = CountCommitsSince(table, quiet_since_ms) > 0 ? Pace::kBusy : Pace::kSettled;
   const bool changed = table.current_snapshot_id() != surveyed_head_;
   const bool due = at_once || !surveyed_at_ || (pace == Pace::kSettled && surveyed_pace_ != pace) ||

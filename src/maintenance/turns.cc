@@ -31,7 +31,12 @@ std::string ClaimOf(const iceberg::Metadata& table) { return "rewrite/" + Upkeep
 
 std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Metadata& table) {
   std::optional<std::string> mirror = table.Property(kMirrorProperty);
-  return mirror && lake.state.FindJob({"mirror", *mirror}) ? mirror : std::nullopt;
+  return mirror && lake.state.FindJob({kMirrorKind, *mirror}) ? mirror : std::nullopt;
+}
+
+bool HasRunningJob(const catalog::Lake& lake, const iceberg::Metadata& table) {
+  const std::optional<std::string> mirror = table.Property(kMirrorProperty);
+  return mirror && lake.state.IsRunning({kMirrorKind, *mirror});
 }
 
 Hold TakeTurn(const catalog::Lake& lake, const std::string& job, Duration patience,

@@ -16,6 +16,7 @@ using Hold = std::unique_ptr<state::Hold>;
 
 // The stored job that writes the table, if there is one.
 std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Metadata& table);
+bool HasRunningJob(const catalog::Lake& lake, const iceberg::Metadata& table);
 
 // A job has its turn from when it looks rows up until it has committed their deletion, and
 // maintenance has one to commit. Whoever waits is next. Null if `patience` ran out.

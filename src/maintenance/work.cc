@@ -49,6 +49,7 @@ Tally& Tally::operator+=(const Tally& other) {
   added += other.added;
   removed_deletes += other.removed_deletes;
   failed_files += other.failed_files;
+  committed |= other.committed;
   return *this;
 }
 

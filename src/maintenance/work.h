@@ -54,8 +54,11 @@ struct Tally {
   FileCount added;
   FileCount removed_deletes;  // By a rewrite of data files.
   int64_t failed_files = 0;
+  bool committed = false;  // Even if no file came or went.
 
-  bool empty() const { return removed.files + added.files + removed_deletes.files == 0; }
+  bool empty() const {
+    return !committed && removed.files + added.files + removed_deletes.files == 0;
+  }
   Tally& operator+=(const Tally& other);
 };
 

@@ -39,7 +39,9 @@ ZOrder::ZOrder(const dml::Workspace& workspace, std::span<const table::ScanTask*
       samples_(columns_.size()) {
   table::Schema projection;
   for (const table::Field& field : schema.fields) {
-    const auto within = [&](table::FieldId id) { return table::FindColumn({field}, id) != nullptr; };
+    const auto within = [&](table::FieldId id) {
+      return table::FindColumn({field}, id) != nullptr;
+    };
     if (std::ranges::any_of(columns_, within)) projection.fields.push_back(field);
   }
   std::mt19937_64 random(workspace.env().random.Next());

@@ -40,13 +40,16 @@ HistoryTier ParseTier(std::string_view text) {
   const Duration period = word == "every" ? ParseDuration(TakeWord(text)) : periods.at(word);
   const Duration keep = ParseDuration(text);
   if (period < 1s || period % 1s != 0s || keep < period || keep > kLongestKeep) {
-    throw Error(Code::kInvalid,
-                "a period must be whole seconds, and its tags be kept from one period to 100 years");
+    throw Error(
+        Code::kInvalid,
+        "a period must be whole seconds, and its tags be kept from one period to 100 years");
   }
   return {period, keep};
 }
 
-Instant LastBoundary(Duration period, Instant time) { return time - ((time - kFirstBoundary) % period); }
+Instant LastBoundary(Duration period, Instant time) {
+  return time - ((time - kFirstBoundary) % period);
+}
 
 std::string NameOf(Instant boundary) {
   const auto day = std::chrono::floor<days>(boundary);
@@ -72,7 +75,8 @@ History ParseHistory(std::string_view text) {
   }
   if (history.empty()) ParseTier("");
   if (tags > kMaxTags) {
-    throw Error(Code::kInvalid, "it would keep {} tags, and at most {} are allowed", tags, kMaxTags);
+    throw Error(Code::kInvalid, "it would keep {} tags, and at most {} are allowed", tags,
+                kMaxTags);
   }
   return history;
 }
@@ -98,7 +102,8 @@ iceberg::PutRef TagAt(const History& history, Instant boundary, const iceberg::M
   }
   // A ref's age is its snapshot's, which in an idle table is much older than the boundary.
   const iceberg::Snapshot& head = *table.current_snapshot();
-  const int64_t age_ms = std::max<int64_t>(in_ms(boundary.time_since_epoch()) - head.timestamp_ms, 0);
+  const int64_t age_ms =
+      std::max<int64_t>(in_ms(boundary.time_since_epoch()) - head.timestamp_ms, 0);
   return {.name = NameOf(boundary),
           .tag = true,
           .snapshot_id = head.id,

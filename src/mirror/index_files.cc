@@ -23,8 +23,8 @@ constexpr auto kStagedRunsLast = std::chrono::hours(1);
 // Tables are applied side by side, but the budget has room for one index to be rebuilt at a time.
 std::mutex rebuild_mutex;
 
-RunPtr BuildRun(const storage::Env& env, const Layout& layout, const LiveFile& file, const fs::path& folder,
-                 const std::stop_token& stop) {
+RunPtr BuildRun(const storage::Env& env, const Layout& layout, const LiveFile& file,
+                const fs::path& folder, const std::stop_token& stop) {
   table::Schema projection;
   for (const int column : layout.key_columns) {
     projection.fields.push_back(layout.schema.fields[column]);

@@ -14,7 +14,8 @@ namespace tarn::mirror {
 RunPtr IndexFile(const storage::Env& env, const Layout& layout, const LiveFile& file,
                  const std::stop_token& stop);
 
-// Does that reading ahead of need, for files that are about to join the table. Safe from any thread.
+// Does that reading ahead of need, for files that are about to join the table. Safe from any
+// thread.
 void StageRuns(const storage::Env& env, const Layout& layout,
                const std::vector<table::DataFile>& files, const std::stop_token& stop);
 

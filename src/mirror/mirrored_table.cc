@@ -13,6 +13,7 @@
 #include "iceberg/rows_origin.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/table.h"
+#include "maintenance/files.h"
 #include "mirror/index_files.h"
 
 namespace tarn::mirror {
@@ -292,7 +293,8 @@ void MirroredTable::FollowCompactions() {
   metadata_ = latest;
   if (!applier_) return;
   std::unique_ptr<Applier> applier = std::move(applier_);
-  if (applier->Follow(latest, iceberg::Table(context_.lake.env, latest).PlanScan({}), context_.stop)) {
+  if (applier->Follow(latest, iceberg::Table(context_.lake.env, latest).PlanScan({}),
+                      context_.stop)) {
     applier_ = std::move(applier);
   }
 }
@@ -306,8 +308,11 @@ maintenance::JobTable MirroredTable::ForAutopilot() const {
 }
 
 void MirroredTable::PinOldRows() {
-  const std::optional<iceberg::SnapshotId> id = metadata_ ? metadata_->current_snapshot_id() : std::nullopt;
-  if (id) pin_ = context_.lake.state.upkeep().Pin(metadata_->uuid, static_cast<int64_t>(*id));
+  const std::optional<iceberg::SnapshotId> id =
+      metadata_ ? metadata_->current_snapshot_id() : std::nullopt;
+  if (id)
+    pin_ = context_.lake.state.upkeep().Pin(maintenance::UpkeepKey(*metadata_),
+                                            static_cast<int64_t>(*id));
 }
 
 void MirroredTable::Accept(const source::TableChanges& changes) {

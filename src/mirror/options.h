@@ -22,7 +22,7 @@ struct Options {
   int64_t copy_range_bytes = 0;  // 0: by the table's size.
   bool metadata_columns = true;
   int32_t format_version = 2;  // The least that its tables have.
-  bool maintenance = true;  // Of the tables whose properties do not say.
+  bool maintenance = true;     // Of the tables whose properties do not say.
   History history = ParseHistory("daily 7d");
   std::string namespace_prefix;
   source::TypeOptions types;

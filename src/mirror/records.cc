@@ -62,8 +62,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, copy_id, position, snapshot_id, row
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ResyncRequest, table)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableStatus, name, state, rows, progress, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tagged, time)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, state, position, retained_log_bytes, changes,
-                                   table_commits, last_commit_us, started, updated, error, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, state, position, retained_log_bytes,
+                                                changes, table_commits, last_commit_us, started,
+                                                updated, error, tables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, status, level_at, behind_since)
 
 template <typename Record>

@@ -218,7 +218,8 @@ void Session::Checkpoint() {
   CutTags();
   const bool committed = Commit();
   turn_.reset();
-  if (committed) report_.status.last_commit_us = (env_.clock.Monotonic() - last_checkpoint_).count();
+  if (committed)
+    report_.status.last_commit_us = (env_.clock.Monotonic() - last_checkpoint_).count();
   if (committed || (!copier_ && CaughtUp())) NoteProgress();
   for (MirroredTable* table : tables_.All()) table->SyncSpool();
   watermark_.position = stream_->position();

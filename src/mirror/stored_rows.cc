@@ -36,7 +36,8 @@ void StoredRows::Follow(const storage::Env& env, const Layout& layout,
     staying.insert(task.file.path);
     found->second.task.file.first_row_id = task.file.first_row_id;
   }
-  std::erase_if(tasks, [&](const table::ScanTask& task) { return staying.contains(task.file.path); });
+  std::erase_if(tasks,
+                [&](const table::ScanTask& task) { return staying.contains(task.file.path); });
   std::erase_if(files_, [&](const auto& entry) { return !staying.contains(entry.first); });
   AddFiles(env, tasks);
   index_->Rebind();

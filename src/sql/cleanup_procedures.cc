@@ -1,17 +1,15 @@
 #include <algorithm>
-#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "dialect/commands.h"
-#include "maintenance/expiry.h"
-#include "maintenance/orphans.h"
+#include "dialect/tokenizer.h"
+#include "maintenance/maintain.h"
 #include "sql/procedures.h"
 #include "sql/subject.h"
 #include "sql/text.h"
-#include "state/upkeep.h"
 #include "storage/location.h"
 
 namespace tarn::sql {
@@ -21,47 +19,6 @@ constexpr const char* kExpireSnapshots = "expire_snapshots";
 constexpr const char* kRemoveOrphanFiles = "remove_orphan_files";
 constexpr size_t kMaxStreamedRows = 20'000;
 constexpr size_t kMaxNamedFiles = 5;
-
-TableName TableToClean(Context& context, const Arguments& arguments, const char* procedure) {
-  const Subject table(context, arguments);
-  if (table.object.kind != Object::Kind::kTable) {
-    throw Error(Code::kUnsupported,
-                "{} is found by its folder, where a newer version may go unseen, so {} could delete "
-                "files that it needs; run it in the catalog that owns the table, or use "
-                "register_table if none does",
-                table.version.label, procedure);
-  }
-  if (!arguments.dry_run) {
-    context.CheckAlone(procedure);
-    context.transaction().ReleasePins();  // Those of queries in its arguments.
-  }
-  return table.object.name;
-}
-
-// `work` fills in what it removed, and returns whether it changed anything.
-void Recording(Context& context, const Arguments& arguments, const TableName& table,
-               const char* procedure, const std::function<bool(state::MaintenanceRecord&)>& work) {
-  const catalog::Lake& lake = context.lake();
-  const Duration start = lake.env.clock.Monotonic();
-  state::MaintenanceRecord record{.table_name = iceberg::ToString(table), .action = procedure};
-  const auto add = [&] {
-    if (arguments.dry_run) return;
-    record.time = lake.env.clock.Now();
-    record.duration = lake.env.clock.Monotonic() - start;
-    try {
-      lake.state.upkeep().AddRecord(record);
-    } catch (const Error& error) {
-      log::Warning(Format("the maintenance log lacks this run: {}", error.what()));
-    }
-  };
-  try {
-    if (work(record)) add();
-  } catch (const Error& error) {
-    record.error = log::Printable(error.what());
-    add();
-    throw;
-  }
-}
 
 std::optional<Instant> OlderThan(const Arguments& arguments) {
   const auto micros = arguments.Find<int64_t>("older_than");
@@ -87,13 +44,12 @@ Rows ExpireSnapshots(Context& context, const Arguments& arguments) {
     if (!id) throw Error(Code::kInvalid, "snapshot_ids holds '{}'; give snapshots' ids", text);
     options.snapshot_ids.push_back(iceberg::SnapshotId{*id});
   }
-  const TableName table = TableToClean(context, arguments, kExpireSnapshots);
+  const maintenance::Work work = StartWork(context, arguments, kExpireSnapshots);
+  const TableName& table = work.table;
   maintenance::ExpiryResult result;
-  Recording(context, arguments, table, kExpireSnapshots, [&](state::MaintenanceRecord& record) {
-    result = maintenance::ExpireSnapshots(context.lake(), table, options);
-    record.files_removed = result.files();
-    record.bytes_removed = result.bytes;
-    return result.committed;
+  maintenance::Logged(work, kExpireSnapshots, [&] {
+    result = maintenance::ExpireSnapshots(work.lake, table, options);
+    return maintenance::TallyOf(result);
   });
   if (result.pinned_snapshots > 0) {
     log::Notice(Format("running queries read {} of the old snapshots of {}, so those are kept",
@@ -112,15 +68,9 @@ maintenance::PrefixMismatch MismatchMode(const Arguments& arguments) {
               mode);
 }
 
-std::string InDoubleQuotes(const std::string& name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 std::vector<storage::ObjectInfo> ReadFileList(Context& context, const std::string& view) {
   std::vector<std::string> parts = dialect::ParseName(view);
-  std::ranges::transform(parts, parts.begin(), InDoubleQuotes);
+  std::ranges::transform(parts, parts.begin(), dialect::QuoteName);
   table::Literal text;
   try {
     text = context.Evaluate(
@@ -146,11 +96,11 @@ void ReportForeign(const TableName& table, const std::vector<storage::ObjectInfo
   if (files.empty()) return;
   std::vector<std::string> first;
   for (size_t i = 0; i < std::min(files.size(), kMaxNamedFiles); ++i) first.push_back(files[i].url);
-  log::Notice(Format(
-      "the folder of {} holds {} that no table would write, such as {}; such files are kept "
-      "unless include_foreign => true",
-      iceberg::ToString(table), files.size() == 1 ? "1 file" : Format("{} files", files.size()),
-      Join(first, ", ")));
+  log::Notice(
+      Format("the folder of {} holds {} that no table would write, such as {}; such files are kept "
+             "unless include_foreign => true",
+             iceberg::ToString(table),
+             files.size() == 1 ? "1 file" : Format("{} files", files.size()), Join(first, ", ")));
 }
 
 Rows RemoveOrphanFiles(Context& context, const Arguments& arguments) {
@@ -170,13 +120,12 @@ Rows RemoveOrphanFiles(Context& context, const Arguments& arguments) {
   if (const auto view = arguments.Find<std::string>("file_list_view")) {
     options.listing = ReadFileList(context, *view);
   }
-  const TableName table = TableToClean(context, arguments, kRemoveOrphanFiles);
+  const maintenance::Work work = StartWork(context, arguments, kRemoveOrphanFiles);
+  const TableName& table = work.table;
   maintenance::OrphanResult result;
-  Recording(context, arguments, table, kRemoveOrphanFiles, [&](state::MaintenanceRecord& record) {
-    result = maintenance::RemoveOrphanFiles(context.lake(), table, options);
-    record.files_removed = std::ssize(result.removed);
-    for (const storage::ObjectInfo& file : result.removed) record.bytes_removed += file.size;
-    return !result.removed.empty();
+  maintenance::Logged(work, kRemoveOrphanFiles, [&] {
+    result = maintenance::RemoveOrphanFiles(work.lake, table, options);
+    return maintenance::TallyOf(result);
   });
   if (!result.caution.empty()) log::Notice(result.caution);
   ReportForeign(table, result.foreign);

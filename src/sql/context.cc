@@ -7,6 +7,7 @@
 #include "dialect/commands.h"
 #include "dialect/secrets.h"
 #include "engine/names.h"
+#include "sql/condition.h"
 
 namespace tarn::sql {
 
@@ -60,6 +61,10 @@ std::vector<std::string> Context::Describe(const dialect::Rewritten& query) {
   return Locating(query, [&](const engine::Session::Locate& locate) {
     return parts_.session.Describe(query.text(), tables_, locate);
   });
+}
+
+table::Predicate Context::Filter(const std::string& condition, const table::Schema& schema) {
+  return ToPredicate(parts_.session, *this, condition, schema);
 }
 
 void Context::Stage(const Object& object, std::unique_ptr<iceberg::Change> change) {

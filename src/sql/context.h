@@ -52,6 +52,8 @@ class Context final : public LakeScope {
   // In DuckDB. Their errors point at the user's text already, and located() then holds.
   void Run(const dialect::Rewritten& sql);
   std::vector<std::string> Describe(const dialect::Rewritten& query);
+  // As sql::ToPredicate().
+  table::Predicate Filter(const std::string& condition, const table::Schema& schema);
   bool located() const { return located_; }
 
   // Adds a change, unless it is null, to the transaction. Call CheckWritable() first.

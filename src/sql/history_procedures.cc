@@ -96,7 +96,8 @@ Rows RegisterTable(Context& context, const Arguments& arguments) {
                                             : context.lake().catalog.RegisterTable(*name, file);
   const Snapshot* current = metadata->current_snapshot();
   const auto total = [&](const char* key) {
-    const auto value = current != nullptr ? iceberg::FindInteger(current->summary, key) : std::nullopt;
+    const auto value =
+        current != nullptr ? iceberg::FindInteger(current->summary, key) : std::nullopt;
     return value ? table::Literal(*value) : table::Literal();
   };
   return {MakeRow({IdOrNull(metadata->current_snapshot_id()), total("total-records"),

@@ -52,12 +52,10 @@ table::Row HealthOf(const catalog::Lake& lake, const iceberg::TableName& name, s
 engine::SystemTable TableHealth(const catalog::Lake& lake) {
   using enum table::TypeKind;
   const Columns columns = {
-      {"table_name", kString},     {"maintenance", kString},
-      {"data_files", kLong},       {"small_files", kLong},
-      {"delete_files", kLong},     {"delete_ratio", kDouble},
-      {"snapshots", kLong},        {"manifests", kLong},
-      {"live_bytes", kLong},       {"stored_bytes", kLong},
-      {"stored_to_live", kDouble}, {"reclaimable_bytes", kLong},
+      {"table_name", kString}, {"maintenance", kString},    {"data_files", kLong},
+      {"small_files", kLong},  {"delete_files", kLong},     {"delete_ratio", kDouble},
+      {"snapshots", kLong},    {"manifests", kLong},        {"live_bytes", kLong},
+      {"stored_bytes", kLong}, {"stored_to_live", kDouble}, {"reclaimable_bytes", kLong},
       {"advice", kString},
   };
   const auto read = [&lake, width = columns.size()](const Predicate& filter) {
@@ -77,19 +75,18 @@ engine::SystemTable TableHealth(const catalog::Lake& lake) {
 engine::SystemTable MaintenanceLog(const catalog::Lake& lake) {
   using enum table::TypeKind;
   const Columns columns = {
-      {"time", kTimestampTz}, {"table_name", kString},  {"action", kString},
+      {"time", kTimestampTz},  {"table_name", kString},  {"action", kString},
       {"automatic", kBoolean}, {"seconds", kDouble},     {"files_removed", kLong},
-      {"files_added", kLong}, {"bytes_removed", kLong}, {"bytes_added", kLong},
+      {"files_added", kLong},  {"bytes_removed", kLong}, {"bytes_added", kLong},
       {"error", kString},
   };
   const auto read = [&lake](const Predicate& /*filter*/) {
     Rows rows;
     for (const state::MaintenanceRecord& step : lake.state.upkeep().ListRecords()) {
-      rows.push_back(MakeRow({int64_t{step.time.time_since_epoch().count()}, step.table_name,
-                              step.action, step.automatic,
-                              std::chrono::duration<double>(step.duration).count(),
-                              step.files_removed, step.files_added, step.bytes_removed,
-                              step.bytes_added, TextOrNull(step.error)}));
+      rows.push_back(MakeRow(
+          {int64_t{step.time.time_since_epoch().count()}, step.table_name, step.action,
+           step.automatic, std::chrono::duration<double>(step.duration).count(), step.files_removed,
+           step.files_added, step.bytes_removed, step.bytes_added, TextOrNull(step.error)}));
     }
     return rows;
   };

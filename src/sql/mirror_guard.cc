@@ -23,7 +23,10 @@ void CheckNotMirrored(const catalog::Lake& lake, const iceberg::TableName& table
 
 bool MirrorTolerates(const iceberg::Alteration& alteration) {
   if (const auto* put = std::get_if<iceberg::PutRef>(&alteration)) return put->tag;
-  if (std::holds_alternative<iceberg::DropRef>(alteration)) return true;
+  if (std::holds_alternative<iceberg::DropRef>(alteration) ||
+      std::holds_alternative<iceberg::SetOrder>(alteration)) {
+    return true;
+  }
   const auto* properties = std::get_if<iceberg::ChangeProperties>(&alteration);
   const auto reserved = [](const std::string& key) {
     if (key == iceberg::kMaintenanceProperty || key == iceberg::kDeleteDelayProperty) return false;

@@ -63,9 +63,11 @@ void DropAndPurge(Context& context, const Object& object) {
                 last->location, error.what());
   }
   if (remains.others.count > 0) {
-    log::Notice(Format("{} is purged; {} still holds {} that it did not refer to, such as {}", label,
-                       last->location, remains.others.count == 1 ? "1 file" : Format("{} files", remains.others.count),
-                       Join(remains.others.first, ", ")));
+    log::Notice(
+        Format("{} is purged; {} still holds {} that it did not refer to, such as {}", label,
+               last->location,
+               remains.others.count == 1 ? "1 file" : Format("{} files", remains.others.count),
+               Join(remains.others.first, ", ")));
   }
   if (remains.own.count == 0) return;
   throw Error(Code::kUnavailable,

@@ -1,7 +1,6 @@
 #include "sql/procedures.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
@@ -24,16 +23,11 @@ std::string ListNames(const std::vector<Named>& items) {
 
 Procedure FindProcedure(const std::string& name) {
   std::vector<Procedure> all;
-  for (const auto family : {HistoryProcedures, CleanupProcedures}) std::ranges::move(family(), std::back_inserter(all));
+  for (const auto family : {HistoryProcedures, CleanupProcedures, RewriteProcedures}) {
+    std::ranges::move(family(), std::back_inserter(all));
+  }
   if (const auto found = std::ranges::find(all, name, &Procedure::name); found != all.end()) {
     return *found;
-  }
-  constexpr auto kMaintenance = std::to_array<std::string_view>(
-      {"rewrite_manifests", "rewrite_data_files",
-       "rewrite_position_delete_files", "maintain"});
-  if (std::ranges::count(kMaintenance, name) > 0) {
-    throw Error(Code::kUnsupported,
-                "the procedure {} is not supported; Spark can maintain the lake's tables", name);
   }
   throw Error(Code::kNotFound, "there is no procedure {}; there are {}", name, ListNames(all));
 }

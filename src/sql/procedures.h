@@ -52,5 +52,6 @@ struct Procedure {
 
 std::vector<Procedure> HistoryProcedures();
 std::vector<Procedure> CleanupProcedures();
+std::vector<Procedure> RewriteProcedures();
 
 }  // namespace tarn::sql

@@ -117,7 +117,8 @@ Rows RewriteDeleteFiles(Context& context, const Arguments& arguments) {
   const Tally tally = Claimed(work, kRewriteDeletes, [&] {
     return maintenance::RewriteDeleteFiles(work, options, filter);
   });
-  return {MakeRow({tally.removed.files, tally.added.files, tally.removed.bytes, tally.added.bytes})};
+  return {
+      MakeRow({tally.removed.files, tally.added.files, tally.removed.bytes, tally.added.bytes})};
 }
 
 Rows RewriteManifests(Context& context, const Arguments& arguments) {
@@ -132,8 +133,8 @@ Rows RewriteManifests(Context& context, const Arguments& arguments) {
   for (const std::string& name : arguments.List("sort_by")) {
     const auto field = std::ranges::find(spec->fields, name, &iceberg::PartitionField::name);
     if (field == spec->fields.end()) {
-      throw Error(Code::kInvalid, "sort_by names '{}', which is no partition field of spec {}", name,
-                  id);
+      throw Error(Code::kInvalid, "sort_by names '{}', which is no partition field of spec {}",
+                  name, id);
     }
     sort_by.push_back(field->id);
   }
@@ -145,7 +146,8 @@ Rows RewriteManifests(Context& context, const Arguments& arguments) {
 
 Rows Maintain(Context& context, const Arguments& arguments) {
   Rows rows;
-  for (const auto& [name, tally] : maintenance::Maintain(StartWork(context, arguments, "maintain"))) {
+  for (const auto& [name, tally] :
+       maintenance::Maintain(StartWork(context, arguments, "maintain"))) {
     rows.push_back(
         MakeRow({name, tally.removed.files + tally.removed_deletes.files, tally.added.files,
                  tally.removed.bytes + tally.removed_deletes.bytes, tally.added.bytes}));
@@ -177,7 +179,10 @@ std::vector<Procedure> RewriteProcedures() {
         {"added_bytes_count", kLong}},
        RewriteDeleteFiles},
       {kRewriteManifests,
-       {table, {"use_caching", kBoolean, false}, {"spec_id", kInt, false}, {"sort_by", kList, false}},
+       {table,
+        {"use_caching", kBoolean, false},
+        {"spec_id", kInt, false},
+        {"sort_by", kList, false}},
        {{"rewritten_manifests_count", kInt}, {"added_manifests_count", kInt}},
        RewriteManifests},
       {"maintain",

@@ -32,4 +32,24 @@ void Subject::Alter(const iceberg::Alteration& alteration) const {
   context.Stage(object, std::move(change));
 }
 
+maintenance::Work StartWork(Context& context, const Arguments& arguments, const char* procedure) {
+  const Subject table(context, arguments);
+  if (table.object.kind != Object::Kind::kTable) {
+    throw Error(
+        Code::kUnsupported,
+        "{} is found by its folder, where a newer version may go unseen, so {} is not safe "
+        "on it; run it in the catalog that owns the table, or use register_table if none does",
+        table.version.label, procedure);
+  }
+  if (!arguments.dry_run) {
+    context.CheckWritable();
+    context.CheckAlone(procedure);
+    context.transaction().ReleasePins();  // Those of queries in its arguments.
+  }
+  return {.lake = context.lake(),
+          .table = table.object.name,
+          .dry_run = arguments.dry_run,
+          .stop = context.stop()};
+}
+
 }  // namespace tarn::sql

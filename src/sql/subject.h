@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iceberg/alteration.h"
+#include "maintenance/work.h"
 #include "sql/procedures.h"
 
 namespace tarn::sql {
@@ -20,5 +21,8 @@ struct Subject {
   Object object;
   TableVersion version;
 };
+
+// For a procedure that commits by itself, and so only to the lake's own tables.
+maintenance::Work StartWork(Context& context, const Arguments& arguments, const char* procedure);
 
 }  // namespace tarn::sql

@@ -25,22 +25,25 @@ void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   const mirror::Status status = mirror::ReadStatus(lake, name);
   Literal lag;
   if (status.lag) lag = std::chrono::duration<double>(*status.lag).count();
-  rows.push_back(MakeRow({name, status.source, status.state, TextOrNull(status.position), lag,
-                  status.retained_log_bytes, TextOrNull(status.error), status.changes,
-                  status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated),
- status.last_commit_us > 0 ? Literal(static_cast<double>(status.last_commit_us) / 1e6) : Literal()}));
+  rows.push_back(
+      MakeRow({name, status.source, status.state, TextOrNull(status.position), lag,
+               status.retained_log_bytes, TextOrNull(status.error), status.changes,
+               status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated),
+               status.last_commit_us > 0 ? Literal(static_cast<double>(status.last_commit_us) / 1e6)
+                                         : Literal()}));
 }
 
 void AddTables(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   for (const mirror::TableStatus& table : mirror::ReadStatus(lake, name).tables) {
-    rows.push_back(MakeRow({name, table.name, table.state, table.rows, table.progress, TextOrNull(table.error)}));
+    rows.push_back(MakeRow(
+        {name, table.name, table.state, table.rows, table.progress, TextOrNull(table.error)}));
   }
 }
 
 void AddEvents(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   for (const state::Event& event : mirror::ReadEvents(lake, name)) {
     rows.push_back(MakeRow({name, TimeOrNull(event.time), TextOrNull(event.object), event.kind,
-                    event.message, event.count}));
+                            event.message, event.count}));
   }
 }
 
@@ -73,7 +76,8 @@ engine::SystemTable NamedCollections(const catalog::Lake& lake) {
     }
     return rows;
   };
-  const Columns columns = {{"name", table::TypeKind::kString}, {"collection", table::TypeKind::kMap}};
+  const Columns columns = {{"name", table::TypeKind::kString},
+                           {"collection", table::TypeKind::kMap}};
   return {"named_collections", table::MakeRowsTable(MakeSchema(columns), read)};
 }
 
@@ -97,7 +101,11 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
   };
   return {OverMirrors(lake, "mirrors", mirrors, AddMirror),
           OverMirrors(lake, "mirror_tables", tables, AddTables),
-          OverMirrors(lake, "mirror_events", events, AddEvents), NamedCollections(lake), {"iceberg_history", IcebergHistory(lake)}, TableHealth(lake), MaintenanceLog(lake)};
+          OverMirrors(lake, "mirror_events", events, AddEvents),
+          NamedCollections(lake),
+          {"iceberg_history", IcebergHistory(lake)},
+          TableHealth(lake),
+          MaintenanceLog(lake)};
 }
 
 }  // namespace tarn::sql

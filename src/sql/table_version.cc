@@ -97,7 +97,8 @@ std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version,
   if (const auto* id = std::get_if<int64_t>(&as_of)) options = AtId(version, *id);
   if (const auto* name = std::get_if<std::string>(&as_of)) options = AtName(version, *name);
   if (const auto* time = std::get_if<Instant>(&as_of)) options = AtTime(version, *time);
-  const auto id = options.snapshot_id ? options.snapshot_id : version.metadata->current_snapshot_id();
+  const auto id =
+      options.snapshot_id ? options.snapshot_id : version.metadata->current_snapshot_id();
   if (id) version.pin(static_cast<int64_t>(*id));
   options.moved_to = version.moved_to;
   options.cache = version.manifests;

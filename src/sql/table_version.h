@@ -25,7 +25,8 @@ struct TableVersion {
 
 // A branch has the current schema, and any other snapshot its own. A time whose snapshot has
 // expired stands for the last tag before it, with a notice. It pins what it opens.
-std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version, const engine::AsOf& as_of);
+std::shared_ptr<const iceberg::Table> ReadAt(const TableVersion& version,
+                                             const engine::AsOf& as_of);
 
 Instant FromMillis(int64_t time_ms);  // The nearest that there is.
 

@@ -132,9 +132,10 @@ void SqliteUpkeep::AddRecord(const MaintenanceRecord& record) {
 
 std::vector<MaintenanceRecord> SqliteUpkeep::ListRecords() {
   std::vector<MaintenanceRecord> records;
-  for (const db::Row& row : reader_.Query(
-           "SELECT time_us, table_name, action, automatic, duration_us, files_removed, "
-           "files_added, bytes_removed, bytes_added, error FROM tarn_maintenance_log ORDER BY id")) {
+  for (const db::Row& row :
+       reader_.Query("SELECT time_us, table_name, action, automatic, duration_us, files_removed, "
+                     "files_added, bytes_removed, bytes_added, error FROM tarn_maintenance_log "
+                     "ORDER BY id")) {
     records.push_back({TimeOf(row[0]), row[1].text(), row[2].text(), row[3].integer() != 0,
                        Duration(row[4].integer()), row[5].integer(), row[6].integer(),
                        row[7].integer(), row[8].integer(), row[9].text()});

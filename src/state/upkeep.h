@@ -49,7 +49,8 @@ class Upkeep {
   virtual ~Upkeep() = default;
 
   // Keeps the snapshot from expiry. It is cheap enough for every query. An expiry that had looked
-  // already may still take it. It never fails: where the kernel has no lock to give, it pins nothing.
+  // already may still take it. It never fails: where the kernel has no lock to give, it pins
+  // nothing.
   virtual std::unique_ptr<Hold> Pin(const std::string& table_uuid, int64_t snapshot_id) = 0;
   virtual std::set<int64_t> ListPins(const std::string& table_uuid) = 0;
 

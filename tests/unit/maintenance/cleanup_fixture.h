@@ -18,7 +18,8 @@ class HookedCatalog final : public test::ForwardingCatalog {
  public:
   using ForwardingCatalog::ForwardingCatalog;
 
-  std::vector<iceberg::MetadataPtr> LoadAll(const std::vector<iceberg::TableName>& tables) override {
+  std::vector<iceberg::MetadataPtr> LoadAll(
+      const std::vector<iceberg::TableName>& tables) override {
     if (before_load && --loads_to_go == 0) std::exchange(before_load, {})();
     return real_.LoadAll(tables);
   }
@@ -105,7 +106,8 @@ class CleanupFixture : public catalog::CatalogFixture {
       urls.insert(snapshot->manifest_list);
       const std::vector<iceberg::ManifestFile> manifests = reader.AllManifests(snapshot.get());
       for (const iceberg::ManifestFile& manifest : manifests) urls.insert(manifest.path);
-      reader.ReadLive(manifests, [&](iceberg::ManifestEntry&& entry) { urls.insert(entry.file.path); });
+      reader.ReadLive(manifests,
+                      [&](iceberg::ManifestEntry&& entry) { urls.insert(entry.file.path); });
     }
     return urls;
   }

@@ -235,13 +235,12 @@ TEST_F(Expiries, ForgetDoomedFilesThatMayBeNeededAgain) {
   Overwrite();
   const std::set<std::string> before = Stored();
   const std::string old_version = Latest()->file;
-  const std::function<void()> events[] = {
-      [&] { Set("gc.enabled", "false"); },
-      [&] { catalog->DropTable(name); },
-      [&] {
-        catalog->DropTable(name);
-        catalog->RegisterTable(name, old_version);
-      }};
+  const std::function<void()> events[] = {[&] { Set("gc.enabled", "false"); },
+                                          [&] { catalog->DropTable(name); },
+                                          [&] {
+                                            catalog->DropTable(name);
+                                            catalog->RegisterTable(name, old_version);
+                                          }};
   for (const auto& event : events) {
     catalog->DropTable(name);
     catalog->RegisterTable(name, old_version);

@@ -23,7 +23,8 @@ class Orphans : public CleanupFixture {
 
   std::vector<std::string> Remove(const OrphanOptions& options = {}) {
     std::vector<std::string> urls;
-    for (const auto& file : RemoveOrphanFiles(lake(), name, options).removed) urls.push_back(file.url);
+    for (const auto& file : RemoveOrphanFiles(lake(), name, options).removed)
+      urls.push_back(file.url);
     return urls;
   }
 
@@ -133,7 +134,8 @@ TEST_F(Orphans, AreNotWhatAPinsHolderMayHaveWrittenOrMayRead) {
   auto pin = Pin(Ids().back());
   clock.Advance(100h);
   OrphanOptions options{.dry_run = true};
-  options.listing = std::vector<storage::ObjectInfo>{{.url = kOrphan, .modified = clock.Now() - 99h}};
+  options.listing =
+      std::vector<storage::ObjectInfo>{{.url = kOrphan, .modified = clock.Now() - 99h}};
   EXPECT_THAT(Remove(options), IsEmpty());
   pin.reset();
   EXPECT_THAT(Remove(options), ElementsAre(kOrphan));

@@ -63,8 +63,7 @@ TEST_P(Racing, M7WhatCannotBeCarriedOverIsAConflict) {
           {{"use-starting-sequence-number", "false"}});
   refused("no longer has the deletes",
           [&] { table_.Alter(iceberg::SetCurrentSnapshot{before_deletes}); });
-  refused("no longer has the file",
-          [&] { RewriteDataFiles({lake_, kName}, table_.Rewrite(0)); });
+  refused("no longer has the file", [&] { RewriteDataFiles({lake_, kName}, table_.Rewrite(0)); });
 }
 
 TEST_P(Racing, M8ADeleteThatReadTheOldFilesFails) {

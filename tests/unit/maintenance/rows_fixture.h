@@ -68,8 +68,9 @@ class IdTable {
   }
 
   // `before_commit` runs once the statement has read the table.
-  static void Delete(const catalog::Lake& through, const std::function<bool(int64_t)>& matches,
-                     const std::function<void()>& before_commit = [] {}) {
+  static void Delete(
+      const catalog::Lake& through, const std::function<bool(int64_t)>& matches,
+      const std::function<void()>& before_commit = [] {}) {
     Change(through, table::Operation::kDelete, [&](table::RowChange& change) {
       Scan(through.env, *change.Target(), [&](const table::ScanTask& task, int64_t id, int64_t at) {
         std::array<bool, 1> repeated{};
@@ -133,7 +134,8 @@ class IdTable {
   }
 
   tarn::test::TempFolder folder_;
-  catalog::OpenLake open_{{.folder = folder_.path() / "lake", .memory_bytes = 256 << 20, .threads = 2}};
+  catalog::OpenLake open_{
+      {.folder = folder_.path() / "lake", .memory_bytes = 256 << 20, .threads = 2}};
 
  public:
   const catalog::Lake& lake = open_.lake();

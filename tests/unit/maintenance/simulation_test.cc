@@ -1,5 +1,5 @@
-// Writers, maintenance, crashes and storage faults against a model. The seed fixes the steps; where a
-// fault lands also depends on threads.
+// Writers, maintenance, crashes and storage faults against a model. The seed fixes the steps; where
+// a fault lands also depends on threads.
 
 #include <atomic>
 #include <filesystem>
@@ -110,7 +110,9 @@ class Simulation : public testing::TestWithParam<int> {
       table_.Insert(real_, next_id_, count);
       for (int i = 0; i < count; ++i) rows_.insert(next_id_++);
     } else if (what < 14) {
-      const auto matches = [step = 2 + Draw(9), rest = Draw(2)](int64_t id) { return id % step == rest; };
+      const auto matches = [step = 2 + Draw(9), rest = Draw(2)](int64_t id) {
+        return id % step == rest;
+      };
       table_.Delete(real_, matches);
       std::erase_if(rows_, matches);
     } else if (what == 14 && !rows_.empty()) {
@@ -123,7 +125,8 @@ class Simulation : public testing::TestWithParam<int> {
     } else if (what == 16) {
       table_.Alter(iceberg::PutRef{.name = "tag", .tag = true, .may_replace = true});
     } else if (what == 17) {
-      table_.Alter(iceberg::SetPartitioning{std::vector<iceberg::PartitionTerm>(Draw(2), {{{"k"}}})});
+      table_.Alter(
+          iceberg::SetPartitioning{std::vector<iceberg::PartitionTerm>(Draw(2), {{{"k"}}})});
     } else {
       table_.Alter(iceberg::ChangeProperties{
           .set = {{"write.delete.granularity", Draw(2) == 0 ? "file" : "partition"},
@@ -139,8 +142,8 @@ class Simulation : public testing::TestWithParam<int> {
       RewriteDataFiles(work, table_.Rewrite(what, {{"rewrite-all", Draw(2) == 0 ? "true" : "false"},
                                                    {"min-input-files", "2"}}));
     } else if (what == 3) {
-      const auto options =
-          RewriteOptions::Parse({{"rewrite-all", "true"}}, RewriteOptions::Files::kDeletes, *table_.Load());
+      const auto options = RewriteOptions::Parse({{"rewrite-all", "true"}},
+                                                 RewriteOptions::Files::kDeletes, *table_.Load());
       RewriteDeleteFiles(work, options, {});
     } else if (what == 4) {
       RewriteManifests(work, ManifestsOfSpec(table_.Load()->default_spec_id));
@@ -172,7 +175,8 @@ class Simulation : public testing::TestWithParam<int> {
     try {
       Maintain(faulty_, true);
     } catch (const Error& error) {
-      EXPECT_THAT(error.code(), testing::AnyOf(Code::kUnavailable, Code::kUnknownOutcome, Code::kConflict))
+      EXPECT_THAT(error.code(),
+                  testing::AnyOf(Code::kUnavailable, Code::kUnknownOutcome, Code::kConflict))
           << error.what();
     }
     faults_.Disarm();

@@ -132,7 +132,8 @@ class Simulation : public testing::TestWithParam<int> {
     if (random_.Next() % 2 == 0) rewrite.z_order = {table->schema().fields[0].id};
     try {
       if (busy()) return;
-      maintenance::RewriteDataFiles({.lake = real_, .table = {"s", name}, .preview = go_on}, rewrite);
+      maintenance::RewriteDataFiles({.lake = real_, .table = {"s", name}, .preview = go_on},
+                                    rewrite);
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), Code::kConflict) << error.what();
     }

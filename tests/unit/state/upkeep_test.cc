@@ -90,7 +90,8 @@ TEST_F(Upkeeps, DoomedFilesComeEarliestFirstAndKeepTheirTime) {
   EXPECT_THAT(Open()->upkeep().ListDoomed("", now_ + 2s, 9), ElementsAre(Named("1"), Named("2")));
   EXPECT_THAT(upkeep_.ListDoomed("a", Instant::max(), SIZE_MAX),
               ElementsAre(Named("1"), Named("3")));
-  EXPECT_THAT(upkeep_.ListDoomed("a", now_ + 9s, 1), ElementsAre(Field(&DoomedFile::size_bytes, 10)));
+  EXPECT_THAT(upkeep_.ListDoomed("a", now_ + 9s, 1),
+              ElementsAre(Field(&DoomedFile::size_bytes, 10)));
   EXPECT_THAT(upkeep_.ListTablesWithDoomed(now_ + 1s), ElementsAre("a"));
   upkeep_.ForgetDoomed({"1"});
   EXPECT_THAT(upkeep_.ListTablesWithDoomed(now_ + 2s), ElementsAre("b"));
