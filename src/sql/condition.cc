@@ -47,9 +47,10 @@ class OnlyListener final : public engine::Tables {
  public:
   using Name = const std::string&;
 
-  explicit OnlyListener(std::shared_ptr<const Listener> table) : table_(std::move(table)) {}
+  OnlyListener(engine::Tables& lake, std::shared_ptr<const Listener> table)
+      : lake_(lake), table_(std::move(table)) {}
 
-  std::vector<std::string> ListNamespaces() override { return {}; }
+  std::vector<std::string> ListNamespaces() override { return lake_.ListNamespaces(); }
   std::vector<std::string> ListTables(Name /*space*/) override { return {}; }
   std::vector<std::string> ListViews(Name /*space*/) override { return {}; }
   std::optional<engine::Relation> Find(Name /*space*/, Name name, const engine::AsOf&) override {
@@ -65,6 +66,7 @@ class OnlyListener final : public engine::Tables {
  private:
   [[noreturn]] static void Refuse() { throw Error(Code::kInvalid, "it may read no other table"); }
 
+  engine::Tables& lake_;
   std::shared_ptr<const Listener> table_;
 };
 
@@ -101,12 +103,12 @@ std::string Respell(const std::string& condition, const table::Schema& schema) {
 
 }  // namespace
 
-Predicate ToPredicate(engine::Session& session, dialect::Scope& scope, const std::string& condition,
+Predicate ToPredicate(engine::Session& session, dialect::Scope& scope, engine::Tables& lake, const std::string& condition,
                       const table::Schema& schema) {
   const std::string query = Format("SELECT * FROM {} WHERE ({})", dialect::QuoteName(kTableName),
                                    Respell(condition, schema));
   const auto listener = std::make_shared<Listener>(schema);
-  OnlyListener tables(listener);
+  OnlyListener tables(lake, listener);
   NoResult sink;
   session.Run(dialect::RewriteQuery(query, scope).text(), tables, sink);
   return listener->Heard();

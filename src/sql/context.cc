@@ -64,7 +64,7 @@ std::vector<std::string> Context::Describe(const dialect::Rewritten& query) {
 }
 
 table::Predicate Context::Filter(const std::string& condition, const table::Schema& schema) {
-  return ToPredicate(parts_.session, *this, condition, schema);
+  return ToPredicate(parts_.session, *this, tables_, condition, schema);
 }
 
 void Context::Stage(const Object& object, std::unique_ptr<iceberg::Change> change) {
