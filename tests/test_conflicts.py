@@ -114,13 +114,65 @@ def test_appends_never_conflict_and_get_row_ids_of_their_own(tarn):
     assert rows(tarn) == [(8, "a", 0)]
 
 
+@pytest.mark.parametrize(("mode", "isolation"), [("v1", "serializable"), ("vectors", "snapshot")])
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["TRUNCATE t"],
+        ["DELETE FROM t"],
+        ["INSERT OVERWRITE t FROM t"],
+        ["CREATE OR REPLACE TABLE t AS FROM t"],
+        ["INSERT INTO t VALUES (7, 'a', 0)", "TRUNCATE t"],
+        ["INSERT INTO t VALUES (7, 'a', 0)", "CREATE OR REPLACE TABLE t (id INT)"],
+    ],
+    ids="; ".join,
+)
+def test_emptying_a_table_removes_no_row_unseen(tarn, mode, isolation, statements):
+    create(tarn, mode, isolation)
+    race(tarn, "INSERT INTO t VALUES (6, 'a', 0)", *statements, commits=False)
+    assert rows(tarn) == [*ROWS, (6, "a", 0)]
+
+
 @pytest.mark.parametrize("mode", ["v1", "vectors"])
-def test_an_overwrite_removes_whatever_is_there_when_it_commits(tarn, mode):
+def test_a_delete_conflicts_with_an_overwrite_but_not_with_truncate(tarn, mode):
     create(tarn, mode)
-    race(tarn, "UPDATE t SET v = 1 WHERE id = 1", "INSERT OVERWRITE t VALUES (9, 'c', 0)")
-    assert rows(tarn) == [(9, "c", 0)]
-    race(tarn, "INSERT INTO t VALUES (6, 'a', 0)", "TRUNCATE t")
+    race(tarn, "DELETE FROM t WHERE p = 'b'", "INSERT OVERWRITE t FROM t", commits=False)
+    race(tarn, "DELETE FROM t WHERE p = 'a'", "CREATE OR REPLACE TABLE t AS FROM t", commits=False)
     assert rows(tarn) == []
+    tarn.sql("INSERT INTO t VALUES (1, 'a', 0), (2, 'b', 0)")
+    race(tarn, "DELETE FROM t WHERE p = 'a'", "TRUNCATE t")
+    assert rows(tarn) == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM t WHERE p = 'c'",
+        "UPDATE t SET v = 1 WHERE p = 'c'",
+        "INSERT OVERWRITE t PARTITION (p = 'c') SELECT 1, 1 WHERE false",
+        "MERGE INTO t USING (SELECT 9 AS id) s ON t.id = s.id AND p = 'c' WHEN MATCHED THEN DELETE",
+    ],
+)
+def test_a_statement_that_changes_no_row_still_has_its_conflicts(tarn, lake, statement):
+    create(tarn, "positions")
+    tarn.sql("CREATE TABLE log (n INT)")
+    insert = "INSERT INTO t VALUES (9, 'c', 0)"
+    race(tarn, "INSERT INTO t VALUES (6, 'a', 0)", statement, "INSERT INTO log VALUES (1)")
+    assert len(lake.snapshots("default.t")) == 2
+    with (
+        transaction(tarn, statement, "INSERT INTO log VALUES (2)", commits=False),
+        transaction(tarn, statement, insert, commits=False),
+    ):
+        tarn.sql(insert)
+    assert rows(tarn) == [*ROWS, (6, "a", 0), (9, "c", 0)]
+    assert tarn.sql("FROM log") == [{"n": 1}]
+
+
+def test_a_lone_statement_that_changes_no_row_commits_nothing(tarn, lake):
+    create(tarn, "positions")
+    before = lake.metadata_locations()
+    tarn.sql("DELETE FROM t WHERE p = 'c'")
+    assert lake.metadata_locations() == before
 
 
 def test_an_overwrite_of_a_partition_minds_only_that_partition(tarn):

@@ -1,5 +1,6 @@
 """The same text gives the same tables and values in Tarn as in Spark and in ClickHouse."""
 
+import datetime as dt
 import json
 
 import pytest
@@ -46,10 +47,33 @@ unix_micros(timestamp_micros(5)); size(array(1, NULL)); array_size(array());
 array_join(sort_array(array('b', NULL, 'a')), '-'); map_from_arrays(array('a'), array(1))['a'];
 map('a', 1, 'b', 2)['b']; named_struct('a', 1).a; struct(1 AS a, 2).col2; locate('b', 'abc');
 pmod(-7, 3); pmod(7, -3); get_json_object('{"a": [1, "x"]}', '$.a[1]'); string(1); double(1.5);
-isnull(NULL); 9223372036854775807L - 1Y; 1.5BD + 1; 1e-1D * 2; 1 <=> NULL;
+isnull(NULL); 9223372036854775807L - 1Y; 1.5BD + 1; 2147483647BD + 1; 1.5e2BD;
+1e-1D * 2; 1 <=> NULL;
 TIMESTAMP_NTZ '2024-01-01 10:00:00'; size(CAST(array('1') AS ARRAY<INT>));
 (SELECT size(collect_list(col1)) * 10 + size(collect_set(col1)) FROM VALUES (1), (1), (NULL))
 """
+
+# The rows of "Where the dialects disagree" in docs/dialect.md: Tarn's value, and then Spark's.
+DISAGREEMENTS = {
+    "(SELECT col1 FROM VALUES (1), (NULL) ORDER BY col1 LIMIT 1)": ("1", None),
+    r"'a_' LIKE 'a\_'": ("false", "true"),
+    "2 ^ 3": ("8.0", "1"),
+    "concat('a', NULL)": ("a", None),
+    "regexp_replace('aa', 'a', 'b')": ("ba", "bb"),
+    "regexp_replace('a', '(a)', '$1$1')": ("$1$1", "aa"),
+    "regexp_extract('ab', 'a(b)')": ("ab", "b"),
+    "regexp_extract_all('ab', 'a(b)')": ("[ab]", "[b]"),
+    "dayofweek(DATE '2024-01-07')": ("0", "1"),
+    "weekday(DATE '2024-01-07')": ("0", "6"),
+    "log(100)": ("2.0", "4.605170185988092"),
+    "split('a1b', '[0-9]')": ("[a1b]", "[a, b]"),
+    "substring('abc', 0, 2)": ("a", "ab"),
+    "ltrim('ab', 'a')": ("b", ""),
+    "array_distinct(array(1, NULL))": ("[1]", "[1, null]"),
+    "array_position(array(1), 2)": (None, "0"),
+    "CAST(1.5 AS INT)": ("2", "1"),
+    "unix_timestamp(CAST('1970-01-01 02:00:00+02:00' AS TIMESTAMP))": ("7200", "0"),
+}
 
 SPARK_TABLES = """
 CREATE NAMESPACE IF NOT EXISTS {ns} COMMENT 'made by the test';
@@ -121,6 +145,12 @@ def test_sparks_expressions_give_its_results(tarn, spark):
     assert ours == dict(zip(expressions, spark.sql(tarn.lake, query)[0], strict=True))
 
 
+def test_the_documented_disagreements_with_spark_hold(tarn, spark):
+    query = f"SELECT {as_texts(DISAGREEMENTS, 'STRING')}"
+    pairs = zip(tarn.sql(query)[0].values(), spark.sql(tarn.lake, query)[0], strict=True)
+    assert dict(zip(DISAGREEMENTS, pairs, strict=True)) == DISAGREEMENTS
+
+
 def definition(table):
     kept = ("k.", "comment", "write.distribution-mode")
     return {
@@ -158,3 +188,41 @@ def test_an_error_points_into_the_users_own_text(tarn, start):
     statement = f"{start} SELECT `name`, array(1L, nope) FROM t.refs"
     *_, line, mark = tarn.run("sql", "-c", statement, status=1).stderr.splitlines()
     assert line[mark.index("^") :] == "nope) FROM t.refs"
+
+
+def test_a_time_with_an_offset_finds_its_snapshot(tarn, lake):
+    tarn.sql("CREATE TABLE t AS SELECT 1 AS a")
+    tarn.sql("INSERT INTO t VALUES (2)")
+    zone = dt.timezone(dt.timedelta(hours=5))
+    time = dt.datetime.fromtimestamp(0, zone)
+    time += dt.timedelta(milliseconds=lake.snapshots("default.t")[1]["timestamp-ms"] - 1)
+    literal = f"TIMESTAMP '{time}'"
+    assert tarn.sql(f"FROM t TIMESTAMP AS OF {literal}") == [{"a": 1}]
+    history = f"SELECT count(*) FROM system.iceberg_history WHERE made_current_at > {literal}"
+    assert tarn.value(history) == 1
+    tarn.sql(f"CALL system.rollback_to_timestamp('t', {literal})")
+    assert tarn.sql("FROM t") == [{"a": 1}]
+
+
+def test_pasted_spaces_are_spaces(tarn):
+    script = "CREATE TABLE t (a INT) USING iceberg; INSERT OVERWRITE t VALUES (1); SELECT a FROM t "
+    for space in "\u00a0\u2003\u3000":
+        assert tarn.sql(f"DROP TABLE IF EXISTS t; {script}".replace(" ", space)) == [{"a": 1}]
+    wrong = "SELECT a, nope FROM t".replace(" ", "\u00a0")
+    *_, line, mark = tarn.run("sql", "-c", wrong, status=1).stderr.splitlines()
+    assert line[mark.index("^") :].startswith("nope")
+
+
+def test_properties_that_tarn_does_not_follow_get_a_notice(tarn):
+    idle = {
+        "write.format.default": "orc",
+        "write.parquet.bloom-filter-enabled.column.a": "true",
+        "write.object-storage.enabled": "true",
+        "write.wap.enabled": "TRUE",
+    }
+    listed = ", ".join(f"'{key}' = '{value}'" for key, value in idle.items())
+    for start in ("CREATE TABLE t (a INT)", "ALTER TABLE t SET"):
+        notices = tarn.run("sql", "-c", f"{start} TBLPROPERTIES ({listed})").stderr
+        assert [key for key in idle if key in notices] == list(idle)
+    followed = "'write.format.default' = 'PARQUET', 'write.wap.enabled' = 'false'"
+    assert tarn.run("sql", "-c", f"ALTER TABLE t SET TBLPROPERTIES ({followed})").stderr == ""

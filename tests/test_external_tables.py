@@ -72,6 +72,33 @@ def test_every_form_of_arguments(tarn, filled):
     assert rows == [{"n": 6}] * len(calls)
 
 
+def test_no_name_or_text_shows_the_keys_of_a_call(tarn, lake, filled):
+    """The harness fails any run that prints the secret."""
+    url = f"'{filled.url}/t'"
+    quoted = filled.keys.replace("'", '"')
+    for call in (
+        f"iceberg({url}, {filled.keys})",
+        f'"Iceberg"({url}, {quoted})',
+        f"icebergS3({url}, {filled.named_keys})",
+        f"iceberg({url}, {filled.named_keys.replace('=', ':=')})",
+    ):
+        total = f"(SELECT sum(id) FROM {call})"
+        rows = tarn.sql(f"""
+            SELECT {total}; FROM (SELECT {total}); WITH w AS (SELECT {total}) FROM w;
+            CREATE OR REPLACE TABLE made AS SELECT {total}; FROM made;
+            CREATE TEMP VIEW v AS SELECT {total}; FROM v;
+            CREATE TEMP MACRO m() AS TABLE SELECT {total}; FROM m();
+            PREPARE p AS SELECT {total}; EXECUTE p""")
+        assert [list(row.values()) for row in rows] == [[6]] * 7
+        assert filled.access.secret_key not in str(lake.metadata("default.made"))
+        shown = tarn.sql(f"""
+            CREATE TEMP VIEW v AS FROM {call}; SELECT sql FROM duckdb_views() WHERE view_name = 'v';
+            DESCRIBE SELECT {total}; EXPLAIN SELECT {total}; SUMMARIZE SELECT {total};
+            PIVOT (SELECT 1 AS k, {total}) ON k; INSERT INTO made SELECT {total} RETURNING *""")
+        assert filled.access.access_key not in str(shown).replace(filled.url, "")
+        assert "nope" in error(tarn, f"SELECT nope FROM {call}")
+
+
 def test_settings_choose_a_version(tarn, filled):
     first = tarn.sql(
         "SELECT snapshot_id, epoch_ms(committed_at) AS ms FROM default.t.snapshots ORDER BY ms"

@@ -2,6 +2,7 @@
 
 #include "dialect/rewriter.h"
 #include "dialect/secrets.h"
+#include "dialect/statements/idle_properties.h"
 #include "dialect/statements/reader.h"
 
 namespace tarn::dialect {
@@ -58,9 +59,9 @@ Prefix ReadPrefix(const Tokens& tokens) {
 
 MaybeCommand ReadOwn(Reader& in) {
   const size_t start = in.at();
-  for (const auto read :
-       {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadRename, ReadNamespace, ReadView,
-        ReadShow, ReadDescribe, ReadSession, ReadCall, ReadCollection, ReadMirror}) {
+  for (const auto read : {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadTruncate,
+                          ReadRename, ReadNamespace, ReadView, ReadShow, ReadDescribe, ReadSession,
+                          ReadCall, ReadCollection, ReadMirror}) {
     in.MoveTo(start);
     if (MaybeCommand command = read(in)) {
       in.ExpectEnd();
@@ -113,6 +114,7 @@ Parsed Parse(const Statement& statement, Scope& scope) {
     Reader in(tokens, scope);
     TakeSettings(tokens, in);
     Command command = ReadCommand(in);
+    NoteIdleProperties(command, in.notices);
     return {std::move(command), std::move(in.settings), std::move(in.notices)};
   } catch (const Error& error) {
     throw Error(error.code(), "{}{}", MaskQuotedSecrets(error.what(), statement.text),

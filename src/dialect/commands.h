@@ -102,6 +102,7 @@ struct Show {
     kFormatted,  // DESCRIBE FORMATTED or EXTENDED.
     kCreate,     // SHOW CREATE TABLE or VIEW.
     kProperties,
+    kNamespace,  // DESCRIBE NAMESPACE of `name.space`.
     kNamespaces,
     kViews,  // Of `name.space`.
     kCollections,

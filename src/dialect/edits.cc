@@ -32,7 +32,24 @@ class Copier {
   }
 
  private:
+  // DuckDB would replace the spaces beyond ASCII itself, which moves the offsets of its errors.
   void CopyText(size_t offset) {
+    const std::string_view sql = tokens_.sql().substr(0, offset);
+    const auto is_wide = [](char c) { return static_cast<unsigned char>(c) >= 0x80U; };
+    if (offset > offset_ && std::ranges::any_of(sql.substr(offset_), is_wide)) {
+      for (size_t at = offset_; at < offset;) {
+        const Token token = ReadToken(sql, at);
+        at = token.end();
+        if (token.kind != TokenKind::kSpace || !is_wide(token.text[0])) continue;
+        CopyBytes(token.offset);
+        out_.Add(" ", token.offset);
+        offset_ = at;
+      }
+    }
+    CopyBytes(offset);
+  }
+
+  void CopyBytes(size_t offset) {
     if (offset <= offset_) return;
     out_.Copy(tokens_.sql().substr(offset_, offset - offset_), offset_);
     offset_ = offset;

@@ -20,7 +20,7 @@ class Edits {
   void Before(size_t i, std::string text);
   void After(size_t i, std::string text);
 
-  // The text of `span` with these changes, and with double quotes for backticks.
+  // The text of `span` with these changes, double quotes for backticks, and only ASCII spaces.
   Rewritten Apply(Span span);
 
  private:

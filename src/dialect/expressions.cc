@@ -1,6 +1,7 @@
 #include "dialect/expressions.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace tarn::dialect {
 namespace {
@@ -12,6 +13,38 @@ std::string_view SuffixType(const Token& suffix, const Token& number) {
   if (suffix.Is("l")) return "BIGINT";
   if (suffix.Is("s")) return "SMALLINT";
   return suffix.Is("y") ? "TINYINT" : "";
+}
+
+// The narrowest decimal that holds a number such as 2 or 1.5e-3. Empty if none does.
+std::string DecimalType(std::string_view number) {
+  constexpr int64_t kMaxDigits = 38;
+  const size_t letter = std::min(number.find_first_of("eE"), number.size());
+  int16_t exponent = 0;
+  if (letter < number.size()) {
+    const std::string_view text = number.substr(letter + (number[letter + 1] == '+' ? 2 : 1));
+    if (std::from_chars(text.begin(), text.end(), exponent).ec != std::errc()) return "";
+  }
+  int64_t digits = 0;
+  int64_t scale = -exponent;
+  bool fraction = false;
+  for (const char c : number.substr(0, letter)) {
+    fraction = fraction || c == '.';
+    if (c == '.' || c == '_') continue;
+    if (digits > 0 || c != '0') ++digits;
+    if (fraction) ++scale;
+  }
+  const int64_t precision = std::max({digits - std::min<int64_t>(scale, 0), scale, int64_t{1}});
+  if (precision > kMaxDigits) return "";
+  return Format("DECIMAL({}, {})", precision, std::max<int64_t>(scale, 0));
+}
+
+// Whether a timestamp's time of day is followed by an offset, a Z or the name of a zone.
+bool HasZone(const Token& string) {
+  const std::string literal =
+      string.text.starts_with('$') ? Unquote(string) : std::string(string.text);
+  const size_t time = literal.find(':');
+  return time != std::string_view::npos &&
+         literal.find_first_not_of("0123456789:. '", time) != std::string_view::npos;
 }
 
 bool StartsCondition(const Token& token) {
@@ -64,20 +97,33 @@ void ExpressionRewriter::TypedString(size_t i) {
     edits_.Replace(i, "TIMESTAMPTZ");
   } else if (token.Is("x") && tokens_.Touches(i + 1) && tokens_[i + 1].text.starts_with('\'')) {
     hex_.push_back(i);
+  } else if (token.Is("timestamp") && HasZone(tokens_[i + 1])) {
+    zoned_.push_back(i);
   }
 }
 
-void ExpressionRewriter::ReadHexAsBytes() {
+void ExpressionRewriter::ReadLiteralsAsSpark() {
+  for (const size_t i : zoned_) edits_.Replace(i, "TIMESTAMPTZ");
   for (const size_t i : hex_) {
     edits_.Replace(i, "unhex(");
     edits_.After(i + 1, ")");
   }
 }
 
+// Whether the word before a list is the name of something, such as a view with its columns.
+bool ExpressionRewriter::NamesObject(size_t i) const {
+  const Token before = tokens_[i - 1];
+  if (before.Is("on")) {
+    return tokens_[0].Is("create") && (tokens_[1].Is("index") || tokens_[1].Is("unique"));
+  }
+  return before.IsAny({"macro", "function", "table", "view", "exists", "references", "execute",
+                       "analyze", "vacuum"});
+}
+
 void ExpressionRewriter::Call(size_t i) {
   const Token token = tokens_[i];
   const size_t close = tokens_.Skip(i + 1) - 1;
-  if (tokens_[i - 1].IsAny({"macro", "function"})) return;
+  if (NamesObject(i)) return;
   if (token.Is("array")) {
     Array(i);
   } else if (token.Is("map")) {
@@ -181,14 +227,29 @@ void ExpressionRewriter::Number(size_t i, bool may_be_aliased) {
       (next.text.empty() || next.IsAny({",", ")", "using", "on"}) || StartsClause(next))) {
     return;
   }
-  if (suffix.Is("bd")) return edits_.Replace(i + 1, "");
-  const std::string_view type = SuffixType(suffix, tokens_[i]);
+  std::string type(SuffixType(suffix, tokens_[i]));
+  if (suffix.Is("bd")) {
+    type = DecimalType(tokens_[i].text);
+    if (type.empty()) tokens_.Fail(i, "a decimal has at most 38 digits; end the number with D");
+  }
   if (type.empty()) return;
   // The least value of a type has no positive twin.
   const bool negative =
       tokens_[i - 1].Is("-") && tokens_[i - 2].IsAny({"(", ",", "=", "<", ">", "select", "values"});
   edits_.Replace({negative ? i - 1 : i, i + 2},
                  Format("CAST('{}{}' AS {})", negative ? "-" : "", tokens_[i].text, type));
+}
+
+// Whether the token is the AND of a BETWEEN.
+bool ExpressionRewriter::EndsLowerBound(size_t i) const {
+  if (!tokens_[i].Is("and")) return false;
+  for (int depth = 0; i > 0 && depth >= 0;) {
+    const Token token = tokens_[--i];
+    if (token.IsAny({")", "]", "}", "end"})) ++depth;
+    if (token.IsAny({"(", "[", "{", "case"})) --depth;
+    if (depth == 0 && token.IsAny({"and", "between"})) return token.Is("between");
+  }
+  return false;
 }
 
 // In DuckDB `<=>` is the distance between two lists. It compares, as in Spark, if an operand is a
@@ -209,7 +270,9 @@ void ExpressionRewriter::Less(size_t i) {
   const bool opens = StartsCondition(tokens_[before]) || tokens_[before].Is("(");
   const bool closes = EndsCondition(tokens_[after]) || tokens_[after].Is(")");
   const bool joined = StartsCondition(tokens_[before]) || tokens_[after].IsAny({"and", "or"});
-  if (numeric || (opens && closes && joined)) edits_.Replace({i, i + 3}, " IS NOT DISTINCT FROM ");
+  if (numeric || (opens && closes && joined && !EndsLowerBound(before))) {
+    edits_.Replace({i, i + 3}, " IS NOT DISTINCT FROM ");
+  }
 }
 
 }  // namespace tarn::dialect

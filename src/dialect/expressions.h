@@ -19,9 +19,10 @@ class ExpressionRewriter {
   void Number(size_t i, bool may_be_aliased);
   void Less(size_t i);  // A "<".
 
-  // DuckDB reads X'ab' as the text "xab", so those that Word() saw become bytes only on request.
-  bool has_hex() const { return !hex_.empty(); }
-  void ReadHexAsBytes();
+  // DuckDB reads X'ab' as the text "xab", and drops the offset of TIMESTAMP '… 10:00+02'. Those
+  // that Word() saw become bytes and instants only on request.
+  bool has_disputed_literals() const { return !hex_.empty() || !zoned_.empty(); }
+  void ReadLiteralsAsSpark();
 
  private:
   void Call(size_t i);
@@ -33,11 +34,14 @@ class ExpressionRewriter {
   void TypedString(size_t i);
   bool IsScalar(Span span) const;
   bool IsColumnNamedTable(size_t i) const;
+  bool NamesObject(size_t i) const;
+  bool EndsLowerBound(size_t i) const;
 
   const Tokens& tokens_;
   Flavor flavor_;
   Edits& edits_;
   std::vector<size_t> hex_;
+  std::vector<size_t> zoned_;
 };
 
 // Whether the word starts a clause that may follow a select list or a table.

@@ -27,6 +27,13 @@ struct Frame {
   std::vector<std::string> defined;
 };
 
+// DuckDB keeps its own views in a catalog of that name.
+bool IsSystemTable(const std::vector<std::string>& parts) {
+  if (parts.size() != 2 || !SameName(parts[0], "system")) return false;
+  const std::string name = ToLower(parts[1]);
+  return !name.starts_with("duckdb_") && !name.starts_with("pragma_");
+}
+
 class Rewriter {
  public:
   Rewriter(const Tokens& tokens, const RewriteOptions& options, Scope& scope, Edits& edits)
@@ -40,7 +47,7 @@ class Rewriter {
     frames_.push_back({.begin = span.begin});
     for (size_t i = span.begin; i < span.end;) i = Step(i);
     RewriteSuffixed(tokens_, span, found_.tables, edits_);
-    if (expressions_.has_hex() && IsForLake()) expressions_.ReadHexAsBytes();
+    if (expressions_.has_disputed_literals() && IsForLake()) expressions_.ReadLiteralsAsSpark();
     return std::move(found_);
   }
 
@@ -48,9 +55,10 @@ class Rewriter {
   Frame& frame() { return frames_.back(); }
 
   bool IsForLake() {
-    return options_.for_lake || std::ranges::any_of(found_.tables, [&](const TableUse& use) {
-             return MayBeInLake(use) && FindInLake(use, scope_);
-           });
+    if (options_.for_lake || calls_lake_) return true;
+    return std::ranges::any_of(found_.tables, [&](const TableUse& use) {
+      return IsSystemTable(use.parts) || (MayBeInLake(use) && FindInLake(use, scope_));
+    });
   }
   bool MayBeInLake(const TableUse& use) const { return !options_.stored || use.parts.size() > 2; }
 
@@ -66,9 +74,18 @@ class Rewriter {
     if (!token.word() || tokens_[i - 1].Is(".")) return i + 1;
     if (frame().clause == Clause::kSelect && tokens_[i - 1].Is("as")) return i + 1;
     if (frame().cast && token.Is("as")) return RewriteType(tokens_, i + 1, options_.flavor, edits_);
-    expressions_.Word(i);
+    if (!NamesColumns(i)) expressions_.Word(i);
     if (!QueryKeyword(i)) WriteKeyword(i);
     return i + 1;
+  }
+
+  // Whether the word is a WITH query's name or a table's alias, before a list of columns.
+  bool NamesColumns(size_t i) {
+    if (!tokens_.IsGroup(i + 1)) return false;
+    const Token before = tokens_[i - 1];
+    if (frame().clause == Clause::kWith) return before.IsAny({"with", "recursive", ","});
+    return frame().clause == Clause::kFrom &&
+           (before.IsAny({"as", ")", "ordinality"}) || before.string());
   }
 
   size_t Symbol(size_t i, char symbol) {
@@ -215,6 +232,10 @@ class Rewriter {
       frames_.push_back({.begin = i + 1, .clause = Clause::kFrom, .table_next = role});
       return i + 1;
     }
+    if (role == Role::kWhole && token.Is("if") && next.Is("exists")) {
+      frame().table_next = role;
+      return i + 2;
+    }
     const bool says_table = token.Is("table") && next.name() && !next.IsAny({"values", "select"});
     if (token.IsAny({"lateral", "only", "into"}) || says_table) {
       if (says_table && role == Role::kInserted) edits_.Replace(i, "");
@@ -232,8 +253,20 @@ class Rewriter {
       return i + 2;
     }
     const size_t end = tokens_.NameEnd(i);
-    if (role == Role::kSource && tokens_[end].Is("(")) return i;
+    if (tokens_[end].Is("(") && role != Role::kInserted) TableFunction(end - 1);
+    if (tokens_[end].Is("(") && role == Role::kSource) return i;
     return Use({.role = role, .span = {i, end}, .parts = tokens_.NameParts({i, end})});
+  }
+
+  void TableFunction(size_t i) {
+    const std::string name = ToLower(Unquote(tokens_[i]));
+    const bool folder = name == "iceberg" || name == "icebergs3" || name == "iceberglocal";
+    calls_lake_ = calls_lake_ || folder || name == "table_changes";
+    if (const size_t tail = tokens_.Skip(i + 1); folder && StartsVersion(tokens_, tail)) {
+      Cursor(tokens_, tail)
+          .Refuse("a version of iceberg()",
+                  "use SETTINGS iceberg_snapshot_id or iceberg_timestamp_ms, or a linked table");
+    }
   }
 
   size_t Use(TableUse use) {
@@ -241,7 +274,9 @@ class Rewriter {
       use.alias = Unquote(tokens_[use.span.begin - 2]);
     }
     if (MayBeInLake(use)) use.suffixed = FindSuffixed(use.parts, scope_);
-    if (!use.suffixed) expressions_.Word(use.span.begin);  // Else the whole name is replaced.
+    if (MayBeInLake(use) && !use.suffixed) RefuseTwoSuffixes(tokens_, use, scope_);
+    // A name with a suffix is replaced whole, and one before a list of columns is no call.
+    if (!use.suffixed && !tokens_.IsGroup(use.span.begin + 1)) expressions_.Word(use.span.begin);
     Cursor in(tokens_, RewriteTableTail(tokens_, use, edits_));
     // A statement has one INSERT of its own. Others are in WITH, where DuckDB refuses them.
     if (use.role == Role::kInserted && frames_.size() == 1 && !std::exchange(inserts_, true)) {
@@ -258,6 +293,9 @@ class Rewriter {
     const auto hidden = with_names_.find(ToLower(use.parts[0]));
     if (written || use.parts.size() > 1 || hidden == with_names_.end() || hidden->second == 0) {
       found_.tables.push_back(std::move(use));
+    } else if (use.versioned) {
+      Cursor(tokens_, use.span.begin)
+          .Refuse("a version of a WITH query", "put AS OF on the tables that it reads");
     }
     return in.at();
   }
@@ -271,6 +309,7 @@ class Rewriter {
   std::map<std::string, int> with_names_;  // How many frames define each, in lower case.
   std::optional<TableUse> target_;
   bool inserts_ = false;
+  bool calls_lake_ = false;  // It has a table function of the lake's.
   Findings found_;
 };
 

@@ -39,9 +39,10 @@ bool IsQuoted(const Token& token) {
 
 // Functions and engines whose arguments after the first may be keys.
 bool TakesKeys(const Token& token) {
-  return token.IsAny({"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster",
-                      "s3", "s3queue", "s3cluster", "gcs", "deltalake", "hudi",
-                      "azureblobstorage"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster", "s3", "s3queue",
+       "s3cluster", "gcs", "deltalake", "hudi", "azureblobstorage"});
+  return token.name() && std::ranges::count(kNames, ToLower(Unquote(token))) > 0;
 }
 
 // Follows a statement's tokens, and knows where its place alone makes a value a secret.
@@ -70,8 +71,9 @@ class Places {
     if (token.Is(";")) *this = {};
     if (token.Is("collection") && last_.Is("named")) in_collection_ = true;
     if (token.IsAny({"=", ",", "overridable", "delete"})) after_equals_ = token.Is("=");
-    const bool calls =
-        token.Is("(") && TakesKeys(last_) && !before_last_.IsAny({"into", "table", "exists"});
+    if (token.IsAny({"describe", "desc"})) describes_ = true;
+    const bool lists_columns = !describes_ && before_last_.IsAny({"into", "table", "exists"});
+    const bool calls = token.Is("(") && TakesKeys(last_) && !lists_columns;
     if (calls || (token.Is("(") && depth_ > 0)) ++depth_;
     if (token.Is(")") && depth_ > 0 && --depth_ == 0) arguments_ = 0;
     if (token.Is(",") && depth_ == 1) ++arguments_;
@@ -81,6 +83,7 @@ class Places {
   Token before_last_;
   bool in_collection_ = false;
   bool after_equals_ = false;
+  bool describes_ = false;
   size_t depth_ = 0;      // Of parentheses, within a call that takes keys.
   size_t arguments_ = 0;  // Before this one.
 };

@@ -159,9 +159,24 @@ std::string FullName(const LakeTable& table) {
          QuoteName(table.name.name + (table.suffix.empty() ? "" : "$" + table.suffix));
 }
 
+void RefuseTwoSuffixes(const Tokens& tokens, const TableUse& use, Scope& scope) {
+  if (use.parts.size() < 3 || AsSuffix(use.parts.back()).empty()) return;
+  if (!FindSuffixed({use.parts.begin(), use.parts.end() - 1}, scope) || FindInLake(use, scope)) {
+    return;
+  }
+  Cursor(tokens, use.span.end - 1)
+      .Refuse("a second suffix on a table's name",
+              "for a metadata table at a tag or a branch, write t.files VERSION AS OF 'name'");
+}
+
+bool StartsVersion(const Tokens& tokens, size_t i) {
+  return AsOfEnd(tokens, i) != i || (tokens[i].Is("at") && tokens[i + 1].Is("("));
+}
+
 size_t RewriteTableTail(const Tokens& tokens, TableUse& use, Edits& edits) {
   if (use.role == TableUse::Role::kWhole) return use.span.end;
   const size_t i = ReadAlias(tokens, use.span.end, use);
+  use.versioned = StartsVersion(tokens, i);
   if (AsOfEnd(tokens, i) == i) return i;
   if (use.role != TableUse::Role::kSource) {
     tokens.Fail(i,

@@ -30,6 +30,7 @@ struct TableUse {
   std::vector<std::string> parts;
   std::optional<std::string> alias;
   std::optional<LakeTable> suffixed;  // Set only if it has a suffix.
+  bool versioned = false;             // By AS OF or AT.
 };
 
 // Absent unless `parts` is a lake table's name and then a suffix, and is not itself a table.
@@ -37,7 +38,10 @@ std::optional<LakeTable> FindSuffixed(const std::vector<std::string>& parts, Sco
 // Absent unless `use` names something that the lake has.
 std::optional<LakeTable> FindInLake(const TableUse& use, Scope& scope);
 std::string FullName(const LakeTable& table);  // As DuckDB knows it.
+// Throws if `use`, which has no one suffix, is such as `logs.tag_x.files`.
+void RefuseTwoSuffixes(const Tokens& tokens, const TableUse& use, Scope& scope);
 
+bool StartsVersion(const Tokens& tokens, size_t i);  // Whether AS OF or AT (…) starts at `i`.
 // Reads the alias after `use`, and respells an AS OF clause there. Returns where to go on reading.
 size_t RewriteTableTail(const Tokens& tokens, TableUse& use, Edits& edits);
 // Respells the names with a suffix, and the columns in `span` that they qualify.

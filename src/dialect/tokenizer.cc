@@ -20,10 +20,26 @@ bool InTag(char c) { return IsLetter(c) || IsDigit(c); }
 bool InWord(char c) { return InTag(c) || c == '$'; }
 bool InNumber(char c) { return IsDigit(c) || c == '.' || c == '_'; }
 
+// The length of the space beyond ASCII that `text` starts with, or 0. They are DuckDB's.
+size_t WideSpaceLength(std::string_view text) {
+  if (static_cast<unsigned char>(text[0]) < 0xC2U) return 0;
+  if (text.starts_with("\u00A0")) return 2;
+  const std::string_view start = text.substr(0, 3);
+  const bool space = (start >= "\u2000" && start <= "\u200B" && start.size() == 3) ||
+                     start == "\u202F" || start == "\u205F" || start == "\u2060" ||
+                     start == "\u3000" || start == "\uFEFF";
+  return space ? 3 : 0;
+}
+
 // Each of these gives the length of the token at the start of `text`, or kUnclosed.
 
 size_t RunLength(std::string_view text, bool (*member)(char)) {
-  return static_cast<size_t>(std::find_if_not(text.begin() + 1, text.end(), member) - text.begin());
+  size_t length = 1;
+  while (length < text.size() && member(text[length]) &&
+         WideSpaceLength(text.substr(length)) == 0) {
+    ++length;
+  }
+  return length;
 }
 
 size_t QuotedLength(std::string_view text, size_t opening, bool backslash_escapes) {
@@ -65,6 +81,7 @@ std::pair<TokenKind, size_t> Measure(std::string_view text) {
   const char first = text[0];
   const char second = text.size() > 1 ? text[1] : ' ';
   if (IsSpace(first)) return {TokenKind::kSpace, RunLength(text, IsSpace)};
+  if (const size_t length = WideSpaceLength(text); length > 0) return {TokenKind::kSpace, length};
   if (text.starts_with("--")) {
     return {TokenKind::kComment, std::min(text.find_first_of("\r\n"), text.size())};
   }

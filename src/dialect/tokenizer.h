@@ -11,7 +11,7 @@
 namespace tarn::dialect {
 
 enum class TokenKind : uint8_t {
-  kSpace,
+  kSpace,  // ASCII ones, or one other such as a no-break space.
   kComment,
   kWord,
   kQuotedName,  // In double quotes or backticks.

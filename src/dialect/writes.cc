@@ -49,7 +49,17 @@ PartitionValues ReadPartition(Cursor& in, const iceberg::Metadata& metadata, Sco
   return values;
 }
 
+size_t QueryEnd(const Tokens& tokens, size_t i) {
+  for (; i < tokens.size(); i = tokens.Skip(i)) {
+    if (tokens[i - 1].IsAny({".", "as"})) continue;
+    if (tokens[i].Is("returning")) break;
+    if (Cursor(tokens, i).Sees({"on", "conflict"}) && tokens[i + 2].IsAny({"(", "do"})) break;
+  }
+  return i;
+}
+
 void SupplyValues(const Tokens& tokens, size_t query, const std::string& values, Edits& edits) {
+  const size_t end = QueryEnd(tokens, query);
   if (tokens[query].Is("values")) {
     Edits unused(tokens);
     const std::vector<Span> rows = RewriteRows(tokens, query, unused);
@@ -57,14 +67,14 @@ void SupplyValues(const Tokens& tokens, size_t query, const std::string& values,
       return tokens.Skip(row.begin) == row.end && row.size() > 1;
     };
     // In place, the rows still take their types from the table and may say DEFAULT.
-    if (!rows.empty() && rows.back().end == tokens.size() && std::ranges::all_of(rows, is_group) &&
+    if (!rows.empty() && rows.back().end == end && std::ranges::all_of(rows, is_group) &&
         rows.size() * values.size() <= kMaxRepeatedBytes) {
       for (const Span row : rows) edits.Before(row.end - 1, values);
       return;
     }
   }
   edits.Before(query, "SELECT *" + values + " FROM (");
-  edits.After(tokens.size() - 1, ")");
+  edits.After(end - 1, ")");
 }
 
 // The query gives the other columns: those listed, or else all in the table's order.

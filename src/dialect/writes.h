@@ -10,8 +10,8 @@ namespace tarn::dialect {
 
 using PartitionValues = std::map<table::FieldId, table::Literal>;
 
-// Reads what lies between an INSERT's table and its query, which runs to the statement's end. The
-// values of a PARTITION clause, which it returns, become columns of the query.
+// Reads what lies between an INSERT's table and its query. The values of
+// a PARTITION clause, which it returns, become columns of the query.
 PartitionValues RewriteInsert(Cursor& in, const TableUse& target, Scope& scope, Edits& edits);
 
 // Gives the rows after the VALUES at `i` the parentheses and commas that they lack. Returns them.

@@ -17,6 +17,7 @@
 #include "dml/survivors.h"
 #include "dml/table_writer.h"
 #include "dml/target.h"
+#include "iceberg/conflicts.h"
 #include "table/arrow_schema.h"
 #include "write/value_checks.h"
 
@@ -82,8 +83,9 @@ class Statement {
     if (options_.operation == Operation::kInsert && writer_) edit.added_files = writer_->Finish();
     const Partitions replaced = options_.overwrite ? Overwrite(edit.added_files) : Partitions();
     ApplyDeletes(edit);
-    if (edit.added_files.empty() && edit.removed_data_files.empty() && !edit.remove_all_files)
-      return;
+    if (edit.added_files.empty() && edit.removed_data_files.empty() && !edit.remove_all_files) {
+      return StageRead();
+    }
 
     edit.operation = OperationOf(edit);
     edit.read = Conflicts();
@@ -165,15 +167,21 @@ class Statement {
     }
   }
 
-  // As in Spark, except that a partial overwrite removes only the files that it saw, and so must
-  // have seen all.
+  // The rest of a transaction may rest on this statement's having found no row to change.
+  void StageRead() {
+    if (!options_.in_transaction || (options_.overwrite && options_.overwrite->dynamic)) return;
+    iceberg::ReadSet read = Conflicts();
+    if (!read.no_new_data && !read.no_new_deletes) return;
+    transaction_.Stage(iceberg::CheckRead(options_.table, options_.branch, std::move(read)));
+  }
+
+  // As in Spark, except that no statement may remove rows that it has not seen.
   iceberg::ReadSet Conflicts() const {
     iceberg::ReadSet read = target_->Read();
-    if (target_->all_deleted()) return read;
     if (options_.operation == Operation::kInsert) {
       read.no_new_data = read.no_new_deletes = options_.overwrite.has_value();
     } else {
-      read.no_new_data = settings_.serializable;
+      read.no_new_data = settings_.serializable || target_->all_deleted();
       read.no_new_deletes = settings_.merge_on_read && options_.operation != Operation::kDelete;
     }
     return read;

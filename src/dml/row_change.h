@@ -27,6 +27,8 @@ struct ChangeOptions {
   std::optional<Overwrite> overwrite;  // Only for an insert.
   std::filesystem::path spill_folder;  // It exists. Processes may share it.
   std::stop_token stop;                // Ends long work with Code::kCancelled.
+  // Other statements may commit with this one, so what it read counts even if it changes nothing.
+  bool in_transaction = false;
 };
 
 // Changes an Iceberg table as its partitioning, sort order and `write.*` properties say, within

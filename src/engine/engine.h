@@ -23,6 +23,7 @@ struct SystemTable {
 struct TableFunction {
   std::string name;
   std::vector<std::string> named_arguments;
+  bool takes_secrets = false;  // In any argument but the first. No column's name shows them.
 };
 
 struct EngineOptions {

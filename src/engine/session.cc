@@ -59,6 +59,14 @@ void CheckText(const std::string& sql, const Session::Locate& locate) {
               locate ? locate(std::nullopt) : "");
 }
 
+// DuckDB 1.5.1 turns `row_number() OVER (…) = 1` into an aggregate that fails, or gives wrong rows,
+// on the lake's tables. SET and RESET replace the whole list, so each statement needs this.
+void DisableFaultyOptimizer(duckdb::DBConfig& config) {
+  constexpr auto kFaulty = duckdb::OptimizerType::TOP_N_WINDOW_ELIMINATION;
+  auto& disabled = config.options.disabled_optimizers;
+  if (!disabled.contains(kFaulty)) disabled.insert(kFaulty);
+}
+
 StatementPtr SelectCast(const std::string& expression, const table::Type& type) {
   auto parsed = duckdb::Parser::ParseExpressionList(expression);
   if (parsed.size() != 1) throw Error(Code::kInvalid, "expected one value, but found a list");
@@ -98,6 +106,7 @@ struct Session::Impl {
   }
 
   Statement Begin(Tables& tables) {
+    DisableFaultyOptimizer(engine.database.instance->config);
     return {context, engine.options.env, engine.memory_limit, tables};
   }
 

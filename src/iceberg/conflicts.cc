@@ -118,7 +118,6 @@ class Checker {
     const ReadSet& read = *edit_.read;
     const table::Schema& schema = SchemaRead(read);
     if (AddsRows()) CheckRowsFit(schema);
-    if (edit_.remove_all_files) return;
     if (targets_.all.empty() && !read.no_new_data && !read.no_new_deletes) return;
 
     const std::vector<const Snapshot*> others = OthersSnapshots(read);
@@ -228,11 +227,42 @@ class Checker {
   FoundFiles live_;  // The entries of the targets.
 };
 
+class ReadCheck final : public Change {
+ public:
+  explicit ReadCheck(SnapshotEdit edit) : edit_(std::move(edit)) {}
+
+  const TableName& table() const override { return edit_.table; }
+
+  void CheckConflicts(const storage::Env& env, const Metadata* latest) const override {
+    if (latest == nullptr)
+      throw Error(Code::kNotFound, "table {} does not exist", ToString(table()));
+    Checker(env.store, edit_, *latest).Check();
+  }
+
+  // The requirements keep what was checked from changing before the commit.
+  TableCommit Prepare(const storage::Env& /*env*/, const Metadata* latest,
+                      std::vector<std::string>& /*written*/) const override {
+    AssertRefSnapshotId head{.ref = edit_.branch};
+    if (const Snapshot* snapshot = latest->FindHead(edit_.branch)) head.snapshot_id = snapshot->id;
+    return {.table = table(), .requirements = {AssertTableUuid{latest->uuid}, head}};
+  }
+
+  bool IsIn(const Metadata& /*latest*/) const override { return false; }
+
+ private:
+  SnapshotEdit edit_;
+};
+
 }  // namespace
 
 void CheckConcurrentCommits(storage::ObjectStore& store, const SnapshotEdit& edit,
                             const Metadata& latest) {
   Checker(store, edit, latest).Check();
+}
+
+std::unique_ptr<Change> CheckRead(TableName table, std::string branch, ReadSet read) {
+  return std::make_unique<ReadCheck>(SnapshotEdit{
+      .table = std::move(table), .branch = std::move(branch), .read = std::move(read)});
 }
 
 }  // namespace tarn::iceberg

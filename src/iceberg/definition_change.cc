@@ -154,6 +154,20 @@ bool SameRef(const Ref& left, const Ref& right) {
   return parts(left) == parts(right);
 }
 
+void LeaveBehind(const Metadata& base, const std::string& branch, Plan& plan) {
+  std::set<SnapshotId>& history = plan.left_behind[branch];
+  for (const Snapshot* snapshot : base.Ancestors(base.FindHead(branch)))
+    history.insert(snapshot->id);
+}
+
+// The rows that a replaced table loses must be those that the statement saw.
+void PlanEmptyMain(const Metadata& base, Plan& plan) {
+  const std::string branch(kMainBranch);
+  plan.commit.requirements.emplace_back(AssertRefSnapshotId{branch, base.current_snapshot_id()});
+  plan.commit.updates.emplace_back(RemoveSnapshotRef{branch});
+  LeaveBehind(base, branch, plan);
+}
+
 void PlanRefs(const Draft& draft, Plan& plan) {
   const Metadata& base = draft.base;
   TableCommit& commit = plan.commit;
@@ -166,10 +180,7 @@ void PlanRefs(const Draft& draft, Plan& plan) {
       continue;
     }
     commit.updates.emplace_back(SetSnapshotRef{name, now->second});
-    if (old.tag || now->second.snapshot_id == old.snapshot_id) continue;
-    for (const Snapshot* snapshot : base.Ancestors(base.FindHead(name))) {
-      plan.left_behind[name].insert(snapshot->id);
-    }
+    if (!old.tag && now->second.snapshot_id != old.snapshot_id) LeaveBehind(base, name, plan);
   }
   for (const auto& [name, ref] : draft.refs) {
     if (base.refs.contains(name)) continue;
@@ -223,7 +234,7 @@ std::unique_ptr<Change> DefineTable(const storage::Env& env, const TableName& ta
     plan.commit.updates.emplace_back(AssignUuid{*plan.new_uuid});
   } else {
     plan.commit.requirements.emplace_back(AssertTableUuid{base->uuid});
-    plan.commit.updates.emplace_back(RemoveSnapshotRef{std::string(kMainBranch)});
+    PlanEmptyMain(*base, plan);
   }
   NamingTable(base != nullptr ? "replace" : "create", table, [&] {
     draft.location = TrimSlashes(definition.location);

@@ -25,6 +25,14 @@ bool IsCompression(std::string_view text) {
   return IsOneOf(text, {"auto", "none", "gzip", "gz", "zstd", "zst", "snappy", "lz4", "brotli"});
 }
 
+void CheckCompression(std::string_view method) {
+  if (IsOneOf(method, {"", "auto", "none"})) return;
+  throw Error(
+      Code::kUnsupported,
+      "compression_method is not supported; remove it: each file says how it is compressed, "
+      "and new ones follow the property write.parquet.compression-codec");
+}
+
 std::string ValueOf(const Values& values, const std::string& key) {
   const auto found = values.find(key);
   return found == values.end() ? "" : found->second;
@@ -54,8 +62,11 @@ size_t ReadAccess(std::span<const std::string> rest, Values& values) {
     if (!rest.empty() && !IsFormat(rest.front())) take("session_token");
   }
   if (!rest.empty() && IsFormat(rest.front())) take("format");
-  // A table's metadata gives its columns, and each file its compression.
-  while (!rest.empty() && IsCompression(rest.front())) rest = rest.subspan(1);
+  // ClickHouse has the structure before it, which can only be `auto`.
+  while (!rest.empty() && IsCompression(rest.front())) {
+    CheckCompression(rest.front());
+    rest = rest.subspan(1);
+  }
   return rest.size();
 }
 
@@ -69,6 +80,7 @@ void CheckValues(const std::string& function, const Values& values) {
     if (key == "format" && !IsFormat(value)) {
       throw Error(Code::kInvalid, "the format of an Iceberg table is Parquet, ORC or Avro");
     }
+    if (key == "compression_method") CheckCompression(value);
     if (key == "structure" && value != "auto") {
       throw Error(Code::kUnsupported, "{}() reads the columns from the table; remove structure",
                   function);
@@ -150,6 +162,9 @@ bool AllowsParquet(const Address& address) {
 }
 
 Target Combine(const Values& collection, const Values& values) {
+  if (!values.contains("compression_method")) {
+    CheckCompression(ValueOf(collection, "compression_method"));
+  }
   Values all = collection;
   const std::string home = ValueOf(collection, "url");
   const bool own_keys = values.contains("access_key_id") || values.contains("secret_access_key");

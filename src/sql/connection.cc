@@ -133,6 +133,7 @@ class Connection::Impl {
     Settings settings = settings_;
     Context context({lake_, session_, *transaction, settings, job.statement, job.sink,
                      spill_folder_, job.stop});
+    context.tables().purpose().in_transaction = !alone;
     const std::optional<dialect::Parsed> parsed = Parse(job, context);
     try {
       if (!parsed) RefuseAfterFailure();

@@ -62,6 +62,12 @@ void ShowNamespaces(Context& context) {
   context.Answer({{"namespace", kString}}, std::move(rows));
 }
 
+void ShowNamespace(Context& context, const std::string& space) {
+  context.CheckNamespace(space);
+  context.Answer({{"info_name", kString}, {"info_value", kString}},
+                 DescribeNamespace(space, context.lake().catalog.NamespaceProperties(space)));
+}
+
 void ShowViews(Context& context, const std::string& space) {
   context.CheckNamespace(space);
   Rows rows;
@@ -91,6 +97,8 @@ void Execute(Context& context, const dialect::Show& show) {
       return ShowCreate(context, Require(context, show.name));
     case What::kProperties:
       return ShowProperties(context, Require(context, show.name), show.key);
+    case What::kNamespace:
+      return ShowNamespace(context, show.name.space);
     case What::kNamespaces:
       return ShowNamespaces(context);
     case What::kViews:

@@ -65,9 +65,9 @@ const std::string& Required(const engine::FunctionCall& call,
 }  // namespace
 
 std::vector<engine::TableFunction> TableFunctions() {
-  return {{"iceberg", AddressKeys()},
-          {"icebergs3", AddressKeys()},
-          {"iceberglocal", AddressKeys()},
+  return {{"iceberg", AddressKeys(), true},
+          {"icebergs3", AddressKeys(), true},
+          {"iceberglocal", AddressKeys(), true},
           {kChangesFunction, {}}};
 }
 
@@ -254,6 +254,7 @@ std::shared_ptr<table::RowChange> StatementTables::Start(const Object& object,
   options.table = object.name;
   options.spill_folder = spill_folder_;
   options.stop = stop_;
+  options.in_transaction = purpose_.in_transaction;
   return dml::StartChange(transaction_.Writing(object, settings_), std::move(options));
 }
 

@@ -26,6 +26,7 @@ class StatementTables final : public engine::Tables {
     // Stages the table of a CREATE TABLE … AS, given its query's columns.
     std::function<Object(const std::vector<table::Field>&)> create;
     std::optional<TableName> new_view;  // The query is being checked, to be stored under this name.
+    bool in_transaction = false;        // It is between BEGIN and COMMIT.
   };
 
   StatementTables(const catalog::Lake& lake, Transaction& transaction, const Settings& settings,

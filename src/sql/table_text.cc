@@ -83,10 +83,9 @@ std::string ColumnToSql(const table::Field& field) {
 }
 
 // Other engines may keep their storage's credentials in a table's properties.
-iceberg::Properties StoredProperties(const Metadata& table) {
+iceberg::Properties WithoutSecrets(iceberg::Properties properties) {
   constexpr auto kWords =
       std::to_array<std::string_view>({"secret", "password", "token", "access-key", "access.key"});
-  iceberg::Properties properties = table.properties;
   for (auto& [key, value] : properties) {
     const std::string lower = ToLower(key);
     const auto in_key = [&](std::string_view word) {
@@ -95,6 +94,11 @@ iceberg::Properties StoredProperties(const Metadata& table) {
     // `write.metadata.metrics.column.token` is about a column.
     if (!lower.starts_with("write.") && std::ranges::any_of(kWords, in_key)) value = kHidden;
   }
+  return properties;
+}
+
+iceberg::Properties StoredProperties(const Metadata& table) {
+  iceberg::Properties properties = WithoutSecrets(table.properties);
   properties.erase("comment");
   properties["format-version"] = std::to_string(table.format_version);
   return properties;
@@ -200,6 +204,25 @@ Rows DescribeFormatted(const TableName& name, const Metadata& table, const char*
   for (const auto& [key, value] : ShownProperties(table))
     properties.push_back(Format("{}={}", key, value));
   add("Table Properties", Format("[{}]", Join(properties, ",")));
+  return rows;
+}
+
+Rows DescribeNamespace(const std::string& space, const iceberg::Properties& properties) {
+  Rows rows;
+  const auto add = [&](const std::string& label, const std::string& value) {
+    rows.push_back(MakeRow({label, value}));
+  };
+  add("Catalog Name", std::string(engine::kCatalogName));
+  add("Namespace Name", QuoteIfNeeded(space));
+  Strings others;
+  for (const auto& [key, value] : WithoutSecrets(properties)) {
+    if (key == "comment" || key == "location") {
+      add(key == "comment" ? "Comment" : "Location", value);
+    } else {
+      others.push_back(Format("({},{})", key, value));
+    }
+  }
+  if (!others.empty()) add("Properties", Format("({})", Join(others, ", ")));
   return rows;
 }
 

@@ -20,5 +20,7 @@ iceberg::Properties ShownProperties(const iceberg::Metadata& table);
 
 // Spark's rows of name, type and comment. `type` is MANAGED or EXTERNAL.
 Rows DescribeFormatted(const TableName& name, const iceberg::Metadata& table, const char* type);
+// Spark's rows of name and value.
+Rows DescribeNamespace(const std::string& space, const iceberg::Properties& properties);
 
 }  // namespace tarn::sql

@@ -106,6 +106,18 @@ void ReadQuery(Reader& in, Span names, CreateTable& create) {
   }
 }
 
+// ClickHouse keeps these with the table. Here they would end with the statement.
+void RefuseReadSettings(const Settings& settings) {
+  for (const auto& [name, value] : settings) {
+    if (name == "iceberg_snapshot_id" || name == "iceberg_timestamp_ms" ||
+        name == "iceberg_metadata_file_path" || name == "use_iceberg_metadata_files_cache") {
+      throw Error(Code::kUnsupported,
+                  "a table does not keep the setting {}; give it in the statements that read it",
+                  name);
+    }
+  }
+}
+
 void ReadDefinition(Reader& in, CreateTable& create) {
   if (in.Sees({"on", "cluster"})) in.Refuse("ON CLUSTER", "leave it out");
   in.flavor = FindFlavor(in);
@@ -162,6 +174,7 @@ MaybeCommand ReadCreateTable(Reader& in) {
                      Code::kNotFound);
   }
   ReadDefinition(in, create);
+  if (!create.query) RefuseReadSettings(in.settings);
   return create;
 }
 

@@ -1,4 +1,5 @@
 #include "dialect/statements/reader.h"
+#include "dialect/table_names.h"
 
 // Namespaces, and what tables and views have in common.
 namespace tarn::dialect {
@@ -68,6 +69,19 @@ MaybeCommand ReadDrop(Reader& in) {
   // As in DuckDB, no view holds on to a table, so these two are the same. A drop is always SYNC.
   in.AcceptAny({"cascade", "restrict", "sync"});
   return drop;
+}
+
+MaybeCommand ReadTruncate(Reader& in) {
+  if (!in.Accept("truncate")) return {};
+  in.Accept("table");
+  const size_t start = in.at();
+  if (!in.Accept({"if", "exists"})) return {};
+  in.edits.Replace({start, in.at()}, "");
+  const std::vector<std::string> parts = in.Path("a name");
+  if (parts.size() > 3 || FindSuffixed(parts, in.scope)) return {};
+  const std::optional<TableName> name = in.scope.Resolve(parts, false);
+  if (!name || FindInLake({.parts = parts}, in.scope)) return {};
+  return Query{};
 }
 
 MaybeCommand ReadRename(Reader& in) {

@@ -46,6 +46,7 @@ MaybeCommand ReadCreateTable(Reader& in);
 MaybeCommand ReadAlterTable(Reader& in);
 MaybeCommand ReadComment(Reader& in);
 MaybeCommand ReadDrop(Reader& in);
+MaybeCommand ReadTruncate(Reader& in);
 MaybeCommand ReadRename(Reader& in);
 MaybeCommand ReadNamespace(Reader& in);
 MaybeCommand ReadView(Reader& in);

@@ -68,6 +68,16 @@ MaybeCommand ReadList(Reader& in) {
   return show;
 }
 
+Show ReadDescribedNamespace(Reader& in) {
+  in.Skip();
+  if (in.Peek(1).name()) in.Accept("extended");
+  const size_t start = in.at();
+  const std::vector<std::string> parts = in.Path("a namespace");
+  const auto space = parts.size() > 2 ? std::nullopt : in.scope.ResolveNamespace(parts);
+  if (!space) in.tokens().Fail(start, "that is no namespace of the lake; query duckdb_schemas()");
+  return {.what = What::kNamespace, .name = {.space = *space}};
+}
+
 }  // namespace
 
 MaybeCommand ReadShow(Reader& in) {
@@ -87,6 +97,9 @@ MaybeCommand ReadShow(Reader& in) {
     }
     return show;
   }
+  if (in.Peek().Is("partitions") && in.Peek(1).name()) {
+    in.Refuse("SHOW PARTITIONS", "query the metadata table, as in SELECT * FROM t.partitions");
+  }
   if (in.Accept("tables")) {
     RewriteShowTables(in, start);
   } else if (in.Accept({"columns", "from"}) || in.Accept({"columns", "in"})) {
@@ -102,10 +115,21 @@ MaybeCommand ReadDescribe(Reader& in) {
   if (!in.AcceptAny({"describe", "desc"})) return {};
   const Tokens& tokens = in.tokens();
   if (in.Peek().Is("query") && tokens.StartsQuery(in.at() + 1)) in.edits.Replace(in.at(), "");
+  if (in.Peek().IsAny({"namespace", "database", "schema"}) && in.Peek(1).name()) {
+    return ReadDescribedNamespace(in);
+  }
+  const size_t start = in.at();
+  if (tokens.StartsQuery(start + (in.Peek().Is("query") ? 1 : 0)) && !in.Peek().Is("table"))
+    return {};
   in.Accept("table");
   const size_t word = in.at();
-  if (!in.Peek(1).name() || !in.AcceptAny({"formatted", "extended"})) return {};
+  const bool detailed = in.Peek(1).name() && in.AcceptAny({"formatted", "extended"});
   const Span name{in.at(), tokens.NameEnd(in.at())};
+  if (in.Peek().name() && !IsReserved(in.Peek()) && tokens.IsGroup(name.end)) {
+    in.edits.Replace({start, name.begin}, "SELECT * FROM ");
+    return {};
+  }
+  if (!detailed) return {};
   if (const auto suffixed = FindSuffixed(tokens.NameParts(name), in.scope)) {
     in.edits.Replace(name, FullName(*suffixed));
   } else if (auto table = in.LakeName()) {

@@ -23,6 +23,7 @@
 #include "dialect/tokenizer.h"
 #include "engine/bridge/assignments.h"
 #include "engine/bridge/errors.h"
+#include "engine/bridge/hidden_arguments.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_entry.h"
 
@@ -32,16 +33,18 @@ namespace {
 using duckdb::ClientContext;
 using duckdb::make_uniq;
 using duckdb::TableCatalogEntry;
+using Names = duckdb::vector<std::string>;
 using From = duckdb::TableReferenceType;
 using Kind = duckdb::StatementType;
 
-// Whether `first` and then `second` are tokens of `sql`. Both are in lower case.
-bool Spells(const std::string& sql, std::string_view first, std::string_view second) {
-  if (ToLower(sql).find(first) == std::string::npos) return false;
+// Whether `words`, in lower case, are consecutive tokens of `sql`. A name may be in quotes.
+bool Spells(const std::string& sql, std::initializer_list<std::string_view> words) {
+  if (ToLower(sql).find(*words.begin()) == std::string::npos) return false;
   const std::vector<dialect::Token> tokens = dialect::Tokenize(sql);
-  return std::ranges::adjacent_find(tokens, [&](const auto& left, const auto& right) {
-           return left.name() && right.Is(second) && ToLower(dialect::Unquote(left)) == first;
-         }) != tokens.end();
+  const auto is = [](const dialect::Token& token, std::string_view word) {
+    return token.name() ? ToLower(dialect::Unquote(token)) == word : token.Is(word);
+  };
+  return std::search(tokens.begin(), tokens.end(), words.begin(), words.end(), is) != tokens.end();
 }
 
 // Does nothing unless `from` names a table: the binder will say what is wrong with it.
@@ -69,16 +72,18 @@ void ExpandTargets(ClientContext& context, const duckdb::TableRef& from,
             [&](const auto& name, const auto& table) { ExpandJoinedTargets(name, table, set); });
 }
 
-// `UPDATE SET *` or `INSERT *`.
-bool IsStar(const duckdb::MergeIntoAction& action) {
+// `UPDATE SET *` or `INSERT *`. Only the text tells these from BY POSITION.
+bool IsStar(const std::string& sql, const duckdb::MergeIntoAction& action) {
   if (action.column_order != duckdb::InsertColumnOrder::INSERT_BY_POSITION) return false;
-  if (action.action_type == duckdb::MergeActionType::MERGE_UPDATE) return !action.update_info;
+  if (action.action_type == duckdb::MergeActionType::MERGE_UPDATE) {
+    return !action.update_info && !Spells(sql, {"update", "by", "position"});
+  }
   return action.action_type == duckdb::MergeActionType::MERGE_INSERT && !action.default_values &&
-         action.expressions.empty() && action.insert_columns.empty();
+         action.expressions.empty() && action.insert_columns.empty() &&
+         !Spells(sql, {"insert", "by", "position"});
 }
 
-bool SourceHasAllColumns(ClientContext& context, duckdb::MergeIntoStatement& merge,
-                         const TableCatalogEntry& table) {
+Names SourceColumns(ClientContext& context, duckdb::MergeIntoStatement& merge) {
   auto node = make_uniq<duckdb::SelectNode>();
   node->select_list.push_back(make_uniq<duckdb::StarExpression>());
   node->from_table = merge.source->Copy();
@@ -87,9 +92,26 @@ bool SourceHasAllColumns(ClientContext& context, duckdb::MergeIntoStatement& mer
   select->node = std::move(node);
   duckdb::Planner planner(context);
   planner.CreatePlan(duckdb::unique_ptr<duckdb::SQLStatement>(std::move(select)));
-  const duckdb::case_insensitive_set_t names(planner.names.begin(), planner.names.end());
-  return std::ranges::all_of(table.GetColumns().GetColumnNames(),
-                             [&](const std::string& name) { return names.contains(name); });
+  return planner.names;
+}
+
+// False means by position, which must not put a column's values into another column.
+bool GoesByName(const Names& source, const TableCatalogEntry& table) {
+  const Names columns = table.GetColumns().GetColumnNames();
+  const duckdb::case_insensitive_set_t given(source.begin(), source.end());
+  const auto missing =
+      std::ranges::find_if(columns, [&](const std::string& name) { return !given.contains(name); });
+  if (missing == columns.end()) return true;
+  for (size_t i = 0; i < source.size(); ++i) {
+    const bool in_place = i < columns.size() && duckdb::StringUtil::CIEquals(source[i], columns[i]);
+    if (in_place || !table.ColumnExists(source[i])) continue;
+    throw Error(Code::kInvalid,
+                "cannot merge into {}.{} with *: the source has no column \"{}\" to match by name, "
+                "and its \"{}\" is out of place to match by position; name the source's columns as "
+                "the table's, or list them",
+                table.schema.name, table.name, *missing, source[i]);
+  }
+  return false;
 }
 
 // What qualifies the columns of `source`. Empty for a join, which has no one name.
@@ -139,12 +161,12 @@ void AdaptMerge(ClientContext& context, const std::string& sql, duckdb::MergeInt
   for (auto& [when, actions] : merge.actions) {
     for (auto& action : actions) {
       if (action->update_info) ExpandTargets(context, *merge.target, *action->update_info);
-      if (IsStar(*action)) stars.push_back(action.get());
+      if (IsStar(sql, *action)) stars.push_back(action.get());
     }
   }
-  if (stars.empty() || Spells(sql, "by", "position")) return;
+  if (stars.empty()) return;
   WithTable(context, *merge.target, [&](const auto& /*name*/, const TableCatalogEntry& table) {
-    if (LakeSchema(table) == nullptr || !SourceHasAllColumns(context, merge, table)) return;
+    if (LakeSchema(table) == nullptr || !GoesByName(SourceColumns(context, merge), table)) return;
     const std::string source = NameSource(*merge.source);
     for (duckdb::MergeIntoAction* star : stars) MatchByName(source, table, *star);
   });
@@ -222,11 +244,16 @@ void AdaptInner(ClientContext& context, const std::string& sql, duckdb::SQLState
 }  // namespace
 
 void Adapt(ClientContext& context, const EngineOptions& options, duckdb::SQLStatement& parsed) {
+  bool calls = false;
+  for (const TableFunction& function : options.table_functions) {
+    // The statements that a PIVOT stands for have no text.
+    if (!parsed.query.empty() && !Spells(parsed.query, {ToLower(function.name), "("})) continue;
+    if (function.takes_secrets) HideArguments(function.name, parsed);
+    calls = true;
+  }
   AdaptInner(context, parsed.query, parsed);
   // Profiles and logs quote the statement, and these arguments may be secrets.
-  for (const TableFunction& function : options.table_functions) {
-    if (Spells(parsed.query, ToLower(function.name), "(")) parsed.query.clear();
-  }
+  if (calls) parsed.query.clear();
 }
 
 }  // namespace tarn::engine

@@ -106,7 +106,9 @@ ExpressionPtr Assign(ExpressionPtr old, const duckdb::LogicalType& type, const s
                           [&](const auto& each) { return each.path.size() == depth; })) {
     if (assignments.size() > 1) throw Error(Code::kInvalid, "SET assigns to {} twice", label);
     if (depth == 1) return std::move(assignments[0].value);
-    return duckdb::make_uniq<duckdb::CastExpression>(type, std::move(assignments[0].value));
+    auto cast = duckdb::make_uniq<duckdb::CastExpression>(type, std::move(assignments[0].value));
+    cast->SetQueryLocation(cast->child->GetQueryLocation());  // Marks it as not the user's own.
+    return cast;
   }
   duckdb::vector<ExpressionPtr> members;
   if (type.id() == duckdb::LogicalTypeId::STRUCT) {

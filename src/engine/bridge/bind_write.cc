@@ -16,6 +16,7 @@
 #include "engine/bridge/errors.h"
 #include "engine/bridge/mend_merge.h"
 #include "engine/bridge/statement.h"
+#include "engine/bridge/struct_members.h"
 #include "engine/bridge/table_entry.h"
 #include "engine/bridge/table_scan.h"
 
@@ -196,7 +197,9 @@ template <typename Write>
 void BindIf(ClientContext& context, LogicalOperator& plan) {
   if (plan.type != Write::TYPE) return;
   auto& write = plan.Cast<Write>();
-  if (LakeSchema(write.table) != nullptr) Bind(context, write);
+  if (LakeSchema(write.table) == nullptr) return;
+  CheckKeepsMembers(*write.children[0], write.table.schema.name + "." + write.table.name);
+  Bind(context, write);
 }
 
 void Visit(ClientContext& context, LogicalOperator& plan) {

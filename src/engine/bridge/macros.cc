@@ -135,7 +135,7 @@ struct Definition {
 std::vector<Definition> Definitions() {
   std::vector<Definition> all;
   for (const Macro& macro : kMacros) all.push_back({macro.name, macro.arity, macro.body});
-  // ClickHouse drops a fraction, where DuckDB's cast would round it.
+  // ClickHouse drops a number's fraction and refuses one in text. DuckDB's cast would round both.
   for (const auto& [name, type] :
        std::initializer_list<std::pair<std::string, std::string>>{{"int8", "TINYINT"},
                                                                   {"int16", "SMALLINT"},
@@ -151,6 +151,9 @@ std::vector<Definition> Definitions() {
              "CASE WHEN @is_float THEN CAST(trunc(CAST(x AS DOUBLE)) AS #)"
              " WHEN @is_decimal THEN CAST(trunc(CAST(x AS DECIMAL(38, 18))) AS #)"
              " WHEN starts_with(typeof(x), 'TIMESTAMP') THEN CAST(tounixtimestamp(x) AS #)"
+             " WHEN typeof(x) = 'VARCHAR' AND NOT regexp_full_match(CAST(x AS VARCHAR), "
+             "'[+-]?\\d+')"
+             " THEN error('the text \"' || CAST(x AS VARCHAR) || '\" is no whole number')"
              " ELSE CAST(x AS #) END",
              "#", type)});
     const std::string parse =

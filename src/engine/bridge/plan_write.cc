@@ -14,6 +14,7 @@
 
 #include "engine/bridge/errors.h"
 #include "engine/bridge/statement.h"
+#include "engine/bridge/struct_members.h"
 #include "engine/bridge/table_scan.h"
 #include "engine/bridge/types.h"
 #include "engine/bridge/write_operator.h"
@@ -82,9 +83,10 @@ void CastByPosition(ClientContext& context, const duckdb::vector<duckdb::Logical
                 schema.fields.size(), types.size());
   }
   for (idx_t i = 0; i < types.size(); ++i) {
+    const duckdb::LogicalType stored = ToDuckDb(schema.fields[i].type);
+    CheckKeepsMembers(types[i], stored, plan.table);
     plan.clauses[0].values.push_back(duckdb::BoundCastExpression::AddCastToType(
-        context, duckdb::make_uniq<Reference>(schema.fields[i].name, types[i], i),
-        ToDuckDb(schema.fields[i].type)));
+        context, duckdb::make_uniq<Reference>(schema.fields[i].name, types[i], i), stored));
   }
 }
 

@@ -52,6 +52,14 @@ TEST(Rewriter, LeavesDuckDbsOwnSqlAlone) {
     FROM 'data.csv' ASOF JOIN "a.files" USING (files) SEMI JOIN v ON true;
     FROM VALUES (1, 2), (3, 4) AS v(a, b), (VALUES (1), (2)) w;
     WITH RECURSIVE r(a) USING KEY (a) AS MATERIALIZED (SELECT 1) TABLE r;
+    WITH map(a, b, c, d) AS (FROM t), struct(a, b) AS (FROM t), multiIf(a) AS (FROM t) FROM struct;
+    WITH RECURSIVE named_struct(a) AS (SELECT 1) FROM (SELECT 1, 2) struct(a, b), t map(a, b, c, d);
+    FROM range(1) AS named_struct(a), 'f.csv' struct(a), range(1) WITH ORDINALITY multiIf(a, b);
+    INSERT INTO struct(a) VALUES (1); COPY struct(a) FROM 'x.csv'; EXECUTE struct(1);
+    CREATE TEMP VIEW struct(a) AS FROM t; CREATE TEMP TABLE IF NOT EXISTS struct(a) AS SELECT 1;
+    CREATE TEMP TABLE map(a INT, b INT, c INT, d INT REFERENCES struct(a)); CREATE INDEX i ON struct(a);
+    FROM t WHERE x BETWEEN 1 AND a <=> b AND x NOT BETWEEN f(p AND q) AND (a <=> b) OR y;
+    SELECT TIMESTAMP '2020-01-01 10:00:00+02:00' FROM tmp;
     PIVOT t ON a, t.files USING sum(b) GROUP BY c;
     FROM t UNPIVOT (v FOR k IN (a, b));
     SELECT * EXCLUDE (a) REPLACE (b AS c), COLUMNS('x.*'), lambda x: x + 1 FROM t QUALIFY true;
@@ -147,8 +155,13 @@ TEST(Rewriter, RespellsExpressions) {
       {"SELECT struct(1, 2), struct(t.a, 1 AS b, 2)",
        R"(SELECT row(1, 2), struct_pack("a" := t.a, "b" := 1, "col3" := 2))"},
       {"VALUES (1L, -128Y, 1.5BD, 1e-3D, 2 - 1S)",
-       "VALUES (CAST('1' AS BIGINT), CAST('-128' AS TINYINT), 1.5, CAST('1e-3' AS DOUBLE), "
-       "2 - CAST('1' AS SMALLINT))"},
+       "VALUES (CAST('1' AS BIGINT), CAST('-128' AS TINYINT), CAST('1.5' AS DECIMAL(2, 1)), "
+       "CAST('1e-3' AS DOUBLE), 2 - CAST('1' AS SMALLINT))"},
+      {"VALUES (2BD, 0BD, 1.5e2BD, 0.05e-1BD)",
+       "VALUES (CAST('2' AS DECIMAL(1, 0)), CAST('0' AS DECIMAL(1, 0)), "
+       "CAST('1.5e2' AS DECIMAL(3, 0)), CAST('0.05e-1' AS DECIMAL(3, 3)))"},
+      {"FROM t WHERE x BETWEEN 1 AND 2 AND a <=> b",
+       "FROM t WHERE x BETWEEN 1 AND 2 AND a IS NOT DISTINCT FROM b"},
       {"SELECT TIMESTAMP_NTZ 'a' FROM t WHERE b = X'ab'",
        "SELECT TIMESTAMP 'a' FROM t WHERE b = unhex('ab')"},
       {"FROM a LEFT ANTI JOIN b ON a.x <=> b.x AND NOT (y <=> NULL)",
@@ -211,6 +224,11 @@ TEST(Rewriter, MapsOffsetsBack) {
   EXPECT_EQ(query.OriginalOffset(query.text().find("$refs")), sql.find("t.refs"));
 }
 
+TEST(Rewriter, GivesDuckDbOnlyAsciiSpaces) {
+  EXPECT_EQ(Text("SELECT\u00A0'\u00A0',\u3000`\u2003`\u200B/* it's */\uFEFFé\u00A0"),
+            "SELECT '\u00A0', \"\u2003\" /* it's */ é");
+}
+
 TEST(Rewriter, BoundsNesting) {
   std::string type;
   for (int i = 0; i < 100; ++i) type += "ARRAY<";
@@ -252,6 +270,8 @@ TEST(Secrets, AreMaskedInEveryError) {
            "CREATE NAMED COLLECTION c AS a = 'hush', b = hush/hush",
            "ALTER NAMED COLLECTION c SET a 'hush'",
            "FROM iceberg('u', 'hush', $$hush$$), t VERSION AS OF",
+           "FROM \"Iceberg\"('u', 'hush', 'hush'), `icebergS3`('u', 'hush'), t VERSION AS OF",
+           "DESCRIBE TABLE iceberg('u', 'hush', 'hush') VERSION AS OF 1",
        }) {
     EXPECT_THAT(MaskSecrets(sql), Not(HasSubstr("hush")));
     EXPECT_THAT([&] { ParseText(sql); }, testing::ThrowsMessage<Error>(testing::AllOf(

@@ -53,6 +53,12 @@ TEST(Tokenizer, SkipsNestedAndLineComments) {
               ElementsAre("a", "b", "c", "d", "e"));
 }
 
+TEST(Tokenizer, EndsWordsAtUnicodeSpaces) {
+  EXPECT_THAT(Texts("a\u00A0b\u2000c\u200Bd\u202Fe\u205Ff\u2060g\u3000$h\uFEFFi\u200Cj\u00A1"),
+              ElementsAre("a", "b", "c", "d", "e", "f", "g", "$h", "i\u200Cj\u00A1"));
+  EXPECT_THAT(Split("\u00A0a;\u3000;\u2003", 1), ElementsAre(Pair(1, "a")));
+}
+
 TEST(Tokenizer, MarksWhatIsLeftOpen) {
   for (const char* sql : {"'a", "'a''", "\"a", "`a", "$x$a$y$", "/* /* */", "/*/", "E'\\'"}) {
     const Token token = ReadToken(sql, 0);

@@ -247,7 +247,18 @@ TEST(RowChange, ConflictsFollowTheIsolationLevel) {
   EXPECT_TRUE(Survives(table, dynamic, add, inserts("[[8, 2]]")));
   EXPECT_FALSE(Survives(table, dynamic, add, inserts("[[8, 1]]")));
   EXPECT_FALSE(Survives(table, dynamic, add, deletes(1)));
-  EXPECT_TRUE(Survives(table, {.overwrite = Overwrite{}}, add, inserts("[[8, 2]]")));
+  EXPECT_FALSE(Survives(table, {.overwrite = Overwrite{}}, add, inserts("[[8, 2]]")));
+  EXPECT_FALSE(Survives(table, {.overwrite = Overwrite{}}, add, deletes(1)));
+
+  const auto truncate = [](const Lake&, auto& change) { change.DeleteWholeFiles({}); };
+  const auto loose = Definition(2, "copy-on-write", {{"write.delete.isolation-level", "snapshot"}});
+  EXPECT_FALSE(Survives(loose, {.operation = Operation::kDelete}, truncate, inserts("[[8, 2]]")));
+  EXPECT_TRUE(Survives(loose, {.operation = Operation::kDelete}, truncate, deletes(1)));
+
+  const ChangeOptions first_of_many{.operation = Operation::kUpdate, .in_transaction = true};
+  EXPECT_FALSE(Survives(table, first_of_many, touch(8, 7), inserts("[[8, 2]]")));
+  EXPECT_TRUE(Survives(table, first_of_many, touch(8, 7), inserts("[[9, 2]]")));
+  EXPECT_TRUE(Survives(table, update, touch(8, 7), inserts("[[8, 2]]")));
 }
 
 }  // namespace
