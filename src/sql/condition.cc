@@ -103,8 +103,8 @@ std::string Respell(const std::string& condition, const table::Schema& schema) {
 
 }  // namespace
 
-Predicate ToPredicate(engine::Session& session, dialect::Scope& scope, engine::Tables& lake, const std::string& condition,
-                      const table::Schema& schema) {
+Predicate ToPredicate(engine::Session& session, dialect::Scope& scope, engine::Tables& lake,
+                      const std::string& condition, const table::Schema& schema) {
   const std::string query = Format("SELECT * FROM {} WHERE ({})", dialect::QuoteName(kTableName),
                                    Respell(condition, schema));
   const auto listener = std::make_shared<Listener>(schema);
