@@ -31,7 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peers", default=",".join(PEERS), help="which to run, if any (default: %(default)s)")
     add("--scale", type=float, default=10, help="TPC-H's scale factor (default: %(default)s)")
     add("--memory", type=int, default=6, metavar="GB", help="for each engine (default: 6)")
-    add("--patient", action="store_true", help="let a peer take more than twice Tarn's time")
+    add("--patient", action="store_true", help="let chdb and Spark take over twice Tarn's time")
     add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
     return parser
 

@@ -17,7 +17,8 @@ from harness.lake import Lake
 
 REFERENCE = "read_parquet"
 REHEARSAL_SCALE = 0.1
-PATIENCE = 2  # A peer's pass is stopped at this many times Tarn's.
+PACED_PEERS = ["chdb", "spark"]
+PATIENCE = 2  # Their pass is stopped at this many times Tarn's.
 
 type Pass = dict[int, float]  # Seconds for each query that was answered.
 
@@ -33,36 +34,58 @@ class Contestant:
         """Of the queries that this engine can run. Infinite for a pass that was stopped."""
         return sum(timings.get(number, math.inf) for number in numbers - self.failures.keys())
 
+    def record(self, timings: Pass) -> None:
+        self.passes.append(timings)
+        note(f"{self.name}: {len(timings)} queries in {sum(timings.values()):.2f} s")
 
-def run_pass(
-    contestant: Contestant, queries: dict[int, str], answers: dict[int, Rows], pace: Pass | None
+
+def run_query(
+    contestant: Contestant, number: int, query: str, answers: dict[int, Rows], allowed: float
+) -> float | None:
+    """The seconds taken, unless it failed or was stopped. The first engine fills `answers`."""
+    if number in contestant.failures or allowed <= 0:
+        return None
+    start = time.perf_counter()
+    try:
+        rows = contestant.engine.run(query, allowed)
+    except Exception as error:
+        if contestant.name not in QUERY_PEERS:
+            raise
+        if time.perf_counter() - start < allowed:
+            contestant.failures[number] = str(error).strip().splitlines()[0][:160]
+        return None
+    seconds = time.perf_counter() - start
+    if tpch.same_answer(rows, answers.setdefault(number, rows)):
+        return seconds
+    if contestant.name not in QUERY_PEERS:
+        raise RuntimeError(f"{contestant.name}'s answer to query {number} is wrong")
+    contestant.failures[number] = "its answer differs from DuckDB's"
+    return None
+
+
+def run_together(
+    contestants: list[Contestant], queries: dict[int, str], answers: dict[int, Rows]
+) -> list[Pass]:
+    """A pass for each. They take turns at every query, so a slow spell of the machine is shared."""
+    passes: list[Pass] = [{} for _ in contestants]
+    for number, query in queries.items():
+        for contestant, timings in zip(contestants, passes, strict=True):
+            if (seconds := run_query(contestant, number, query, answers, math.inf)) is not None:
+                timings[number] = seconds
+    return passes
+
+
+def run_paced(
+    peer: Contestant, queries: dict[int, str], answers: dict[int, Rows], pace: Pass
 ) -> Pass:
-    """The first engine fills `answers`. With Tarn's pass as `pace`, this one may stop early."""
+    """A pass that is stopped once it is far behind `pace`, which is Tarn's."""
     timings: Pass = {}
     for number, query in queries.items():
-        if number in contestant.failures:
-            continue
-        allowed = PATIENCE * contestant.total(pace, set(queries)) if pace else math.inf
-        left = allowed - sum(timings.values())
-        if left <= 0:
-            break
-        start = time.perf_counter()
-        try:
-            rows = contestant.engine.run(query, left)
-        except Exception as error:
-            if contestant.name not in QUERY_PEERS:
-                raise
-            if time.perf_counter() - start >= left:
-                break
-            contestant.failures[number] = str(error).strip().splitlines()[0][:160]
-            continue
-        seconds = time.perf_counter() - start
-        if tpch.same_answer(rows, answers.setdefault(number, rows)):
+        allowed = PATIENCE * peer.total(pace, set(queries)) - sum(timings.values())
+        if (seconds := run_query(peer, number, query, answers, allowed)) is not None:
             timings[number] = seconds
-        elif contestant.name in QUERY_PEERS:
-            contestant.failures[number] = "its answer differs from DuckDB's"
-        else:
-            raise RuntimeError(f"{contestant.name}'s answer to query {number} is wrong")
+        elif number not in peer.failures:
+            break
     return timings
 
 
@@ -74,7 +97,7 @@ def rehearse(contestants: list[Contestant], settings: Settings) -> None:
     for contestant in contestants:
         note(f"warming {contestant.name}, which is not measured")
         contestant.engine.attach(lake)
-        run_pass(contestant, tpch.queries(scale), answers, None)
+        run_together([contestant], tpch.queries(scale), answers)
 
 
 def warm_page_cache(lake: Lake) -> None:
@@ -93,15 +116,16 @@ def measure(contestants: list[Contestant], settings: Settings) -> set[int]:
     tarn = contestants[1]
     for contestant in contestants:
         contestant.engine.attach(lake)
+    paced = [c for c in contestants if c.name in PACED_PEERS and not settings.patient]
+    together = [c for c in contestants if c not in paced]
     for _ in range(settings.runs):
-        for contestant in contestants:
-            totals = [contestant.total(timings, set(queries)) for timings in contestant.passes]
-            if 2 * totals.count(math.inf) > settings.runs:
-                continue  # Its median is settled.
-            paced = contestant.name in QUERY_PEERS and not settings.patient
-            timings = run_pass(contestant, queries, answers, tarn.passes[-1] if paced else None)
-            contestant.passes.append(timings)
-            note(f"{contestant.name}: {len(timings)} queries in {sum(timings.values()):.2f} s")
+        passes = run_together(together, queries, answers)
+        for contestant, timings in zip(together, passes, strict=True):
+            contestant.record(timings)
+        for peer in paced:
+            totals = [peer.total(timings, set(queries)) for timings in peer.passes]
+            if 2 * totals.count(math.inf) <= settings.runs:  # Or else its median is settled.
+                peer.record(run_paced(peer, queries, answers, tarn.passes[-1]))
     return set(queries)
 
 
