@@ -111,7 +111,7 @@ class GroupWriter {
                   });
     });
     map_.Reserve(workspace_.spill_folder(), workspace_.env().random);
-    sorted.Write(stays_ ? std::vector{OnlyPartition()} : tuples_);
+    sorted.Write(stays_ ? std::vector(1, OnlyPartition()) : tuples_);
   }
 
   write::Batch Tagged(const arrow::RecordBatch& rows, const std::vector<int64_t>& tags) const {
