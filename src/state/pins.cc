@@ -27,6 +27,9 @@ constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
 constexpr uint64_t kGather = 0xF1DE83E19937733D;
 static_assert(kScatter * kGather == 1);
 
+// A product carries no bit downwards. This does, and is its own inverse.
+uint64_t Fold(uint64_t bits) { return bits ^ (bits >> 32); }
+
 // A range's start holds 62 bits of the snapshot's id. Its length holds the other two, and a tag
 // that tells one table's pins from another's.
 class Coding {
@@ -35,7 +38,7 @@ class Coding {
       : hash_(XXH3_64bits(table.data(), table.size())), tag_(hash_ >> (64 - kTagBits)) {}
 
   Range Encode(int64_t snapshot_id) const {
-    const uint64_t bits = (static_cast<uint64_t>(snapshot_id) * kScatter) ^ hash_;
+    const uint64_t bits = (Fold(static_cast<uint64_t>(snapshot_id)) * kScatter) ^ hash_;
     return {static_cast<int64_t>(bits & kStartMask),
             static_cast<int64_t>(1 + ((tag_ << 2) | (bits >> kStartBits)))};
   }
@@ -44,7 +47,7 @@ class Coding {
     const auto rest = static_cast<uint64_t>(range.second - 1);
     if (rest >> 2 != tag_) return std::nullopt;
     const uint64_t bits = static_cast<uint64_t>(range.first) | (rest << kStartBits);
-    return static_cast<int64_t>((bits ^ hash_) * kGather);
+    return static_cast<int64_t>(Fold((bits ^ hash_) * kGather));
   }
 
  private:
