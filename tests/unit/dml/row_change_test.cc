@@ -251,9 +251,13 @@ TEST(RowChange, ConflictsFollowTheIsolationLevel) {
   EXPECT_FALSE(Survives(table, {.overwrite = Overwrite{}}, add, deletes(1)));
 
   const auto truncate = [](const Lake&, auto& change) { change.DeleteWholeFiles({}); };
-  const auto loose = Definition(2, "copy-on-write", {{"write.delete.isolation-level", "snapshot"}});
-  EXPECT_FALSE(Survives(loose, {.operation = Operation::kDelete}, truncate, inserts("[[8, 2]]")));
-  EXPECT_TRUE(Survives(loose, {.operation = Operation::kDelete}, truncate, deletes(1)));
+  for (const std::string mode : {"copy-on-write", "merge-on-read"}) {
+    const auto loose = Definition(2, mode, {{"write.delete.isolation-level", "snapshot"}});
+    EXPECT_FALSE(Survives(loose, {.operation = Operation::kDelete}, truncate, inserts("[[8, 2]]")));
+    // The rows that a copy-on-write delete keeps cannot be told from new ones.
+    EXPECT_EQ(Survives(loose, {.operation = Operation::kDelete}, truncate, deletes(1)),
+              mode == "merge-on-read");
+  }
 
   const ChangeOptions first_of_many{.operation = Operation::kUpdate, .in_transaction = true};
   EXPECT_FALSE(Survives(table, first_of_many, touch(8, 7), inserts("[[8, 2]]")));

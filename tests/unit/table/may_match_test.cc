@@ -18,7 +18,8 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool Matches(const Predicate& filter, TypeKind kind, const ColumnStats& stats) {
-  return MayMatch(filter, {{{kId, "c", {kind}}}}, {.rows = 2, .stats = {{kId, stats}}});
+  return MayMatch(filter, {{{kId, "c", {kind}}}},
+                  {.rows = stats.values.value_or(2), .stats = {{kId, stats}}});
 }
 
 std::string Bytes(double value) { return ToBytes(value, {TypeKind::kDouble}); }
@@ -30,6 +31,15 @@ TEST(MayMatchTest, AbsentStatisticsNeverPrune) {
     EXPECT_TRUE(Matches(filter, TypeKind::kDouble, {.values = 2}));
     EXPECT_TRUE(MayMatch(filter, {{{kId, "c", {TypeKind::kDouble}}}}, {}));
   }
+}
+
+TEST(MayMatchTest, ACountThatLeavesRowsOutSaysNothingOfThem) {
+  const auto matches = [](int64_t rows) {
+    return MayMatch({Op::kNotNull, kId}, {{{kId, "c", {TypeKind::kLong}}}},
+                    {.rows = rows, .stats = {{kId, {.values = 1, .nulls = 1}}}});
+  };
+  EXPECT_FALSE(matches(1));
+  EXPECT_TRUE(matches(2));
 }
 
 TEST(MayMatchTest, WithoutANaNCountAFileMayHoldNaN) {
