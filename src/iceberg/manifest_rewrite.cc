@@ -11,6 +11,7 @@
 #include "iceberg/manifest_encoder.h"
 #include "iceberg/manifest_merge.h"
 #include "iceberg/manifest_reader.h"
+#include "iceberg/rows_origin.h"
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/summary.h"
 
@@ -203,6 +204,7 @@ TableCommit ManifestRewrite::Prepare(const storage::Env& env, const Metadata* la
                       {"manifests-kept", std::to_string(kept)},
                       {"manifests-replaced", std::to_string(options_.manifests.size())},
                       {"changed-partition-count", "0"}};
+  snapshot.summary.merge(SummaryOfSameRows(parent));
   Summarize(*totals, {}, {}, snapshot);
 
   const std::string main(kMainBranch);

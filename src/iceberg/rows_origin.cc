@@ -31,6 +31,11 @@ std::vector<SnapshotId> WithSameRows(const Metadata& table) {
 
 }  // namespace
 
+Properties SummaryOfSameRows(const Snapshot& parent) {
+  const auto position = parent.summary.find(kPositionSummary);
+  return position == parent.summary.end() ? Properties() : Properties{*position};
+}
+
 bool OnlyCompactedSince(const Metadata& table, SnapshotId snapshot) {
   return std::ranges::count(WithSameRows(table), snapshot) > 0;
 }

@@ -9,6 +9,7 @@
 #include "iceberg/manifest_cache.h"
 #include "iceberg/manifest_merge.h"
 #include "iceberg/removals.h"
+#include "iceberg/rows_origin.h"
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/summary.h"
 
@@ -53,6 +54,9 @@ class SnapshotBuilder {
     writer_.Finish();
     Summarize(ParentTotals(), added_, removed_, snapshot_);
     snapshot_.summary["changed-partition-count"] = std::to_string(changed_partitions_.size());
+    if (parent_ != nullptr && edit_.operation == "replace") {
+      snapshot_.summary.merge(SummaryOfSameRows(*parent_));
+    }
     return snapshot_;
   }
 

@@ -112,6 +112,5 @@ inline constexpr const char* kRangePrefix = "range/";  // Then the copy's id, a 
 // Properties of a mirrored table.
 inline constexpr const char* kOwnerProperty = "tarn.mirror";
 inline constexpr const char* kProgressProperty = "tarn.mirror.progress";
-inline constexpr const char* kPositionSummary = "tarn.position";
 
 }  // namespace tarn::mirror

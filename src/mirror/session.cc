@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "catalog/commit.h"
 #include "iceberg/definition_change.h"
+#include "iceberg/rows_origin.h"
 
 namespace tarn::mirror {
 namespace {
@@ -290,7 +291,7 @@ bool Session::Commit() {
   std::vector<const iceberg::Change*> changes;
   for (size_t i = 0; i < tables.size(); ++i) {
     if (!tables[i]->active()) continue;
-    edits[i].summary[kPositionSummary] = source_.ToString(position);
+    edits[i].summary[iceberg::kPositionSummary] = source_.ToString(position);
     changes.push_back(&owned.emplace_back(std::move(edits[i])));
     tables[i]->Offer();
   }
