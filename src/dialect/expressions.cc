@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
+#include <utility>
 
 namespace tarn::dialect {
 namespace {
@@ -15,27 +17,35 @@ std::string_view SuffixType(const Token& suffix, const Token& number) {
   return suffix.Is("y") ? "TINYINT" : "";
 }
 
-// The narrowest decimal that holds a number such as 2 or 1.5e-3. Empty if none does.
-std::string DecimalType(std::string_view number) {
+struct Decimal {
+  std::string text;  // Without an exponent, which DuckDB applies only after checking the digits.
+  std::string type;
+};
+
+// The narrowest decimal that holds a number such as 2 or 1.5e-3. Absent if none does.
+std::optional<Decimal> ReadDecimal(std::string_view number) {
   constexpr int64_t kMaxDigits = 38;
   const size_t letter = std::min(number.find_first_of("eE"), number.size());
   int16_t exponent = 0;
   if (letter < number.size()) {
     const std::string_view text = number.substr(letter + (number[letter + 1] == '+' ? 2 : 1));
-    if (std::from_chars(text.begin(), text.end(), exponent).ec != std::errc()) return "";
+    if (std::from_chars(text.begin(), text.end(), exponent).ec != std::errc()) return std::nullopt;
   }
-  int64_t digits = 0;
+  std::string digits;
   int64_t scale = -exponent;
   bool fraction = false;
   for (const char c : number.substr(0, letter)) {
     fraction = fraction || c == '.';
     if (c == '.' || c == '_') continue;
-    if (digits > 0 || c != '0') ++digits;
+    if (!digits.empty() || c != '0') digits += c;
     if (fraction) ++scale;
   }
-  const int64_t precision = std::max({digits - std::min<int64_t>(scale, 0), scale, int64_t{1}});
-  if (precision > kMaxDigits) return "";
-  return Format("DECIMAL({}, {})", precision, std::max<int64_t>(scale, 0));
+  if (scale < 0) digits.append(-std::exchange(scale, 0), '0');
+  const int64_t precision = std::max<int64_t>({std::ssize(digits), scale, 1});
+  if (precision > kMaxDigits) return std::nullopt;
+  digits.insert(0, std::max<int64_t>(scale + 1 - std::ssize(digits), 0), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return Decimal{digits, Format("DECIMAL({}, {})", precision, scale)};
 }
 
 // Whether a timestamp's time of day is followed by an offset, a Z or the name of a zone.
@@ -228,16 +238,19 @@ void ExpressionRewriter::Number(size_t i, bool may_be_aliased) {
     return;
   }
   std::string type(SuffixType(suffix, tokens_[i]));
+  std::string text(tokens_[i].text);
   if (suffix.Is("bd")) {
-    type = DecimalType(tokens_[i].text);
-    if (type.empty()) tokens_.Fail(i, "a decimal has at most 38 digits; end the number with D");
+    const std::optional<Decimal> decimal = ReadDecimal(text);
+    if (!decimal) tokens_.Fail(i, "a decimal has at most 38 digits; end the number with D");
+    text = decimal->text;
+    type = decimal->type;
   }
   if (type.empty()) return;
   // The least value of a type has no positive twin.
   const bool negative =
       tokens_[i - 1].Is("-") && tokens_[i - 2].IsAny({"(", ",", "=", "<", ">", "select", "values"});
   edits_.Replace({negative ? i - 1 : i, i + 2},
-                 Format("CAST('{}{}' AS {})", negative ? "-" : "", tokens_[i].text, type));
+                 Format("CAST('{}{}' AS {})", negative ? "-" : "", text, type));
 }
 
 // Whether the token is the AND of a BETWEEN.

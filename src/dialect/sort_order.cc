@@ -16,7 +16,9 @@ SortOrderText ParseSortOrder(std::string_view text) {
     in.Skip();
     in.List([&] { order.z_order.push_back(in.Path("a column")); });
   });
-  in.ExpectEnd();
+  if (!in.done()) {
+    throw Error(Code::kInvalid, "expected ASC, DESC, NULLS or a comma, not {}", in.Peek().text);
+  }
   if (order.terms.empty() == order.z_order.empty()) {
     throw Error(Code::kInvalid, "give either columns to sort by or zorder(…) of some, not both");
   }

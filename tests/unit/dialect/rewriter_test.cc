@@ -159,7 +159,7 @@ TEST(Rewriter, RespellsExpressions) {
        "CAST('1e-3' AS DOUBLE), 2 - CAST('1' AS SMALLINT))"},
       {"VALUES (2BD, 0BD, 1.5e2BD, 0.05e-1BD)",
        "VALUES (CAST('2' AS DECIMAL(1, 0)), CAST('0' AS DECIMAL(1, 0)), "
-       "CAST('1.5e2' AS DECIMAL(3, 0)), CAST('0.05e-1' AS DECIMAL(3, 3)))"},
+       "CAST('150' AS DECIMAL(3, 0)), CAST('0.005' AS DECIMAL(3, 3)))"},
       {"FROM t WHERE x BETWEEN 1 AND 2 AND a <=> b",
        "FROM t WHERE x BETWEEN 1 AND 2 AND a IS NOT DISTINCT FROM b"},
       {"SELECT TIMESTAMP_NTZ 'a' FROM t WHERE b = X'ab'",
