@@ -343,7 +343,10 @@ def test_health_and_status_give_advice_until_the_table_is_maintained(tarn, lake,
         assert row["delete_files"] == len(deletes)
         assert float(row["delete_ratio"]) == pytest.approx(sum(deletes) / sum(data), abs=0.01)
         assert row["snapshots"] == len(lake.snapshots(TABLE))
-        assert row["manifests"] == len(manifest_list(lake, TABLE).rows)
+        assert row["manifests"] == sum(
+            manifest["added_files_count"] + manifest["existing_files_count"] > 0
+            for manifest in manifest_list(lake, TABLE).rows
+        )
         folder = Path(local_path(lake.metadata(TABLE)["location"]))
         on_disk = sum(path.stat().st_size for path in folder.rglob("*.*"))
         assert 0 < row["live_bytes"] <= row["stored_bytes"] <= on_disk

@@ -329,7 +329,8 @@ def test_an_open_transaction_keeps_its_snapshot_and_its_new_files(tarn, lake, tm
     gate = tmp_path / "gate"
     os.mkfifo(gate)
     script = f"""BEGIN; INSERT INTO t SELECT a + 10 FROM t;
-        CREATE TEMP TABLE w AS FROM read_csv('{gate}', columns = {{'x': 'INT'}}, auto_detect = false);
+        CREATE TEMP TABLE w AS
+            FROM read_csv('{gate}', columns = {{'x': 'INT'}}, auto_detect = false);
         SELECT a FROM t ORDER BY a; ROLLBACK"""
     with subprocess.Popen(
         tarn.command("sql", "--format", "jsonl", "-c", script),

@@ -87,7 +87,7 @@ def test_every_type_in_each_encoding(write, lake, reader, repeats):
 
 def test_a_dictionary_that_overflows_gives_way_to_plain_pages(write, lake, reader):
     types = {"s": "string", "u": "uuid", "d": "decimal(38, 2)"}
-    rows = write(types, [0, None] * 2500 + list(range(72_000)), deleted=[1, 76_000])
+    rows = write(types, [0, None] * 10_000 + list(range(72_000)), deleted=[1, 91_000])
     assert all("RLE_DICTIONARY" in used for used in encodings(lake))
     assert reader.rows(lake, TABLE) == rows
 

@@ -23,5 +23,6 @@ def test_data_larger_than_memory(path, db, tarn, lake, mirror):
 
     assert peak <= (BUDGET_MB + OVERHEAD_MB) << 20
     assert [tuple(map(int, row.values())) for row in tarn.sql(DIGEST)] == db.query(DIGEST)
-    assert sum(s["summary"]["total-records"] != "0" for s in lake.snapshots("public.t")) == 1
+    summaries = [snapshot["summary"] for snapshot in lake.snapshots("public.t")]
+    assert sum(s["total-records"] != "0" and s["operation"] != "replace" for s in summaries) == 1
     assert mirror.copies() == {"public.t": 1}

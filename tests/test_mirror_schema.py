@@ -218,6 +218,7 @@ def test_a_foreign_write_is_undone_by_a_fresh_copy(db, lake, mirror, spark):
 
 @pytest.mark.parametrize("running", [True, False], ids=["streaming", "stopped"])
 def test_the_mirror_carries_on_after_spark_compacts(running, db, lake, mirror, spark, readers):
+    mirror.options["maintenance"] = "off"  # Or it could take the files from under Spark.
     mirror.once()
     db.execute("INSERT INTO t VALUES (3)", "UPDATE t SET v = 0 WHERE id = 1")
     runner = mirror.stream()

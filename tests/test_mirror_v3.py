@@ -8,7 +8,8 @@ LINEAGE = "SELECT id, _row_id, _last_updated_sequence_number FROM public.t"
 
 
 @pytest.fixture
-def numbered(db):
+def numbered(db, mirror):
+    mirror.options["maintenance"] = "off"  # It would fold the deletes into the data files.
     db.execute(
         "CREATE TABLE t (id int PRIMARY KEY, rev int)",
         "INSERT INTO t SELECT i, 0 FROM generate_series(1, 8) i",
@@ -34,7 +35,7 @@ def apply(mirror, running, *statements):
 
 
 def test_a_busy_mirror_has_one_vector_for_a_file_and_equals_its_source(db, mirror, spark, readers):
-    mirror.options |= {"format_version": "3", "copy_range_size": "64kB"}
+    mirror.options |= {"format_version": "3", "copy_range_size": "64kB", "maintenance": "off"}
     lake = mirror.lake
     with Workload(db, seed=3) as workload, mirror.stream() as running:
         running.wait_until(

@@ -144,6 +144,7 @@ class Twins:
     def delete_by_equality(self, ids, p):
         """No SQL writes these, so Spark's JVM does, through Iceberg's own API."""
         session = self.spark.session(self.lake)
+        session.sql("SHOW NAMESPACES")  # Loads the catalog.
         java = session._jvm
         iceberg = java.org.apache.iceberg
         field_ids = session.sparkContext._gateway.new_array(java.int, 1)
@@ -303,7 +304,8 @@ def test_position_deletes_are_merged_or_become_vectors(twins, tarn, lake, versio
     deleted = rows(tarn, "t.position_deletes", "file_path, pos")
     per_partition = 1 if version == 2 else 6
     assert twins.call(DELETES, "where => 'p = 1'") == (5, per_partition)
-    assert twins.call(DELETES) == (10, 2 * per_partition)
+    # Spark also rewrites, and counts, the vectors that it has just made.
+    assert twins.call(DELETES, same=2 if version == 2 else 0) == (10, 2 * per_partition)
     assert twins.call(DELETES) == (0, 0)
     assert rows(tarn, "t.position_deletes", "file_path, pos") == deleted
     forms = {file["file_format"] for file in delete_files(lake).values()}

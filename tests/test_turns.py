@@ -119,7 +119,7 @@ class Model:
         keys = self.random.sample([key for key in names if key != "id"], 2)
         changes = {key: self.value(key) for key in keys}
         for row in filter(matches, self.rows.values()):
-            row |= changes
+            row.update(changes)
         settings = ", ".join(f"{names[key]} = {literal(value)}" for key, value in changes.items())
         return f"UPDATE {TABLE} SET {settings} WHERE {where}"
 

@@ -480,7 +480,8 @@ def test_w27_only_plain_and_dictionary_encodings_are_written(run, judge, lake):
     run(
         f"""CREATE TABLE t {MERGE_ON_READ} AS
             SELECT i, i % 3 AS few, i / 7 AS x, i % 2 = 0 AS even, 'text ' || i AS s,
-                   to_timestamp(i) AS ts, i::DECIMAL(30, 2) AS d, [i] AS l FROM range(50000) r(i)""",
+                   to_timestamp(i) AS ts, i::DECIMAL(30, 2) AS d, [i] AS l
+            FROM range(50000) r(i)""",
         "DELETE FROM t WHERE even",
     )
     used = set()
