@@ -23,6 +23,7 @@ using TypePtr = std::shared_ptr<arrow::DataType>;
 constexpr size_t kMaxFixedBytes = 1 << 20;
 
 // What an optional type holds. Any other union stays as it is.
+const AvroType& WithoutNull(AvroType&&) = delete;
 const AvroType& WithoutNull(const AvroType& type) {
   if (type.kind != Kind::kUnion) return type;
   const AvroType* found = nullptr;
