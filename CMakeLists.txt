@@ -72,6 +72,7 @@ tarn_layer(sql tarn_engine tarn_dialect tarn_dml tarn_maintenance tarn_mirror)
 tarn_layer(cli tarn_sql tarn_mirror edit)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES
   COMPILE_DEFINITIONS TARN_VERSION="${PROJECT_VERSION}"
+  SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS -O1)  # CLI11 is slow to compile, and runs once.
 
 add_executable(tarn src/cli/main.cc)
@@ -87,6 +88,7 @@ file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cc)
 add_library(fuzz_targets OBJECT ${fuzz_sources})
 target_include_directories(fuzz_targets PRIVATE tests/unit)
 target_compile_options(fuzz_targets PRIVATE -O0)
+tarn_precompiled(fuzz_targets)
 if(TARN_FUZZ)
   add_executable(fuzzer)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

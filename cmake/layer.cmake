@@ -2,6 +2,18 @@
 # NAME_test from tests/unit/NAME. The target unit_tests builds every test program.
 add_custom_target(unit_tests)
 
+if(TARN_FUZZ)
+  file(CONFIGURE OUTPUT common_headers.cc CONTENT "")
+  add_library(common_headers OBJECT ${CMAKE_BINARY_DIR}/common_headers.cc)
+  target_precompile_headers(common_headers PRIVATE cmake/common_headers.h)
+endif()
+
+function(tarn_precompiled target)
+  if(TARN_FUZZ)
+    target_precompile_headers(${target} REUSE_FROM common_headers)
+  endif()
+endfunction()
+
 function(tarn_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
@@ -12,6 +24,7 @@ function(tarn_layer name)
   endif()
   add_library(tarn_${name} STATIC ${sources})
   target_link_libraries(tarn_${name} PUBLIC ${ARGN})
+  tarn_precompiled(tarn_${name})
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/${name}/*.cc)
   if(tests)
@@ -19,6 +32,7 @@ function(tarn_layer name)
     target_include_directories(${name}_test PRIVATE tests/unit)
     target_compile_options(${name}_test PRIVATE -O0)  # Optimised gtest code is slow to compile.
     target_link_libraries(${name}_test PRIVATE tarn_${name} gmock gtest gtest_main)
+    tarn_precompiled(${name}_test)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
     add_dependencies(unit_tests ${name}_test)
   endif()

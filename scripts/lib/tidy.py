@@ -13,12 +13,14 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "release"
 CLANG_TIDY = Path(os.environ["TARN_LINT_HOME"], "bin", "clang-tidy")
+CLANG = CLANG_TIDY.with_name("clang++-22")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
 
 
@@ -40,14 +42,21 @@ def fingerprint(file: Path, command: str) -> str:
     return digest.hexdigest()
 
 
-def check(file: Path, command: str, cache: Path) -> bool:
-    passed = cache / fingerprint(file, command)
-    if passed.exists():
-        return True
+def precompile(command: str, output: Path) -> list[str]:
+    """Compiles the common headers, and returns the flags with which clang-tidy uses them."""
     # Clang must read the standard library of the pinned GCC, not this machine's.
     toolchain = Path(shlex.split(command)[0]).parents[1]
-    target = "x86_64-conda-linux-gnu"
-    flags = [f"--gcc-toolchain={toolchain}", f"--sysroot={toolchain / target / 'sysroot'}"]
+    sysroot = toolchain / "x86_64-conda-linux-gnu" / "sysroot"
+    flags = [f"--gcc-toolchain={toolchain}", f"--sysroot={sysroot}"]
+    flags += ["-O0", "-fPIC"]  # These must be the same in the header and in every file.
+    options = ["--target=x86_64-conda-linux-gnu", "-std=c++20", "-DNDEBUG"]
+    options += [f"-isystem{toolchain}/include", "-fpch-instantiate-templates", "-xc++-header"]
+    header = ROOT / "cmake" / "common_headers.h"
+    subprocess.run([CLANG, *flags, *options, header, "-o", output], check=True)
+    return [*flags, "-include-pch", str(output)]
+
+
+def check(file: Path, flags: list[str], passed: Path) -> bool:
     result = subprocess.run(
         [CLANG_TIDY, "--quiet", "-p", BUILD, *(f"--extra-arg={flag}" for flag in flags), file],
         capture_output=True,
@@ -69,8 +78,14 @@ def main(cache: Path, names: list[str]) -> int:
     if unknown := [str(file) for file in files if file not in commands]:
         sys.exit(f"error: not part of the build: {', '.join(unknown)}")
     cache.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda file: check(file, commands[file], cache), files))
+    marks = {file: cache / fingerprint(file, commands[file]) for file in files}
+    files = [file for file in files if not marks[file].exists()]
+    if not files:
+        return 0
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
+        flags = precompile(commands[files[0]], Path(folder, "common.pch"))
+        results = list(pool.map(lambda file: check(file, flags, marks[file]), files))
     return 0 if all(results) else 1
 
 
