@@ -202,7 +202,8 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
     clock_.Advance(25ms);
     Step(false);
     ASSERT_NO_FATAL_FAILURE(CheckCommits());
-    std::this_thread::sleep_for(100us);  // Lets the copy get on.
+    // Lets the copy get on.
+    std::this_thread::sleep_for(__has_feature(address_sanitizer) ? 1500us : 100us);
   }
   ASSERT_GE(commits_, 30);
   faults_.on = false;
