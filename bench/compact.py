@@ -41,15 +41,7 @@ REWRITE = f"CALL tarn.system.rewrite_data_files(table => '{TABLE}')"
 
 class SparkCompactor(Spark):
     def attach(self, lake: Lake) -> None:
-        self._session = self._root.newSession()
-        for name, value in {
-            "": "org.apache.iceberg.spark.SparkCatalog",
-            ".catalog-impl": "org.apache.iceberg.jdbc.JdbcCatalog",
-            ".uri": f"jdbc:sqlite:{lake.catalog_file}",
-            ".warehouse": str(lake.folder / "warehouse"),
-            ".cache-enabled": "false",  # Tarn rolls the table back between runs.
-        }.items():
-            self._session.conf.set(f"spark.sql.catalog.tarn{name}", value)
+        self._open(lake, cached=False)  # Tarn rolls the table back between runs.
 
 
 class SmallFiles:

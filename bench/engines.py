@@ -147,15 +147,19 @@ class Spark(Engine):
         self.resources.callback(self._root.stop)
 
     def attach(self, lake: Lake) -> None:
+        self._open(lake, cached=True)
+        self._session.sql("USE tarn.tpch")
+
+    def _open(self, lake: Lake, cached: bool) -> None:
         self._session = self._root.newSession()
         for name, value in {
             "": "org.apache.iceberg.spark.SparkCatalog",
             ".catalog-impl": "org.apache.iceberg.jdbc.JdbcCatalog",
             ".uri": f"jdbc:sqlite:{lake.catalog_file}",
             ".warehouse": str(lake.folder / "warehouse"),
+            ".cache-enabled": str(cached).lower(),
         }.items():
             self._session.conf.set(f"spark.sql.catalog.tarn{name}", value)
-        self._session.sql("USE tarn.tpch")
 
     def run(self, query: str, seconds: float) -> Rows:
         with _after(seconds, self._root.sparkContext.cancelAllJobs):
