@@ -49,10 +49,10 @@ class Mirror:
 
     def await_acknowledgement(self, running: Running) -> None:
         """Waits until the mirror has told the source that it needs nothing written so far."""
-        self.db.execute("SELECT txid_current()")  # So that an earlier runner's word does not count.
-        head = self.db.value("SELECT pg_current_wal_flush_lsn()")
+        # This transaction's commit lies past `head`, so an earlier runner's word cannot count.
+        ((_, head),) = self.db.query("SELECT txid_current(), pg_current_wal_insert_lsn()")
         sql = """SELECT 1 FROM pg_replication_slots WHERE database = current_database()
-                 AND NOT temporary AND confirmed_flush_lsn >= %s::pg_lsn"""
+                 AND NOT temporary AND confirmed_flush_lsn > %s::pg_lsn"""
         running.wait_until(lambda: self.db.query(sql, [head]), f"the acknowledgement of {head}")
 
     def await_equal(self, running: Running) -> None:
