@@ -14,11 +14,23 @@
 #include "cli/status_report.h"
 #include "maintenance/autopilot.h"
 #include "mirror/mirror.h"
+#include "storage/remembering_store.h"
 
 namespace tarn::cli {
 namespace {
 
 constexpr Duration kTickInterval = std::chrono::milliseconds(200);
+constexpr int64_t kMaxRememberedBytes = 256 << 20;
+
+catalog::Lake WithStore(const catalog::Lake& lake, storage::ObjectStore& store) {
+  const storage::Env& env = lake.env;
+  return {.env = {store, env.clock, env.random, env.memory, env.threads},
+          .catalog = lake.catalog,
+          .state = lake.state,
+          .vault = lake.vault,
+          .folder = lake.folder,
+          .warehouse = lake.warehouse};
+}
 
 // The progress of the mirrors that are running. Safe from any thread.
 class Board {
@@ -90,7 +102,11 @@ bool RunOne(const catalog::Lake& lake, const std::string& name, mirror::RunOptio
 
 }  // namespace
 
-int RunJobs(const catalog::Lake& lake, const Jobs& jobs, const std::stop_token& stop) {
+int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token& stop) {
+  const int64_t budget_bytes = opened.env.memory.limit_bytes();
+  storage::RememberingStore store(opened.env.store,
+                                  std::min(budget_bytes / 16, kMaxRememberedBytes));
+  const catalog::Lake lake = WithStore(opened, store);
   const std::vector<std::string>& names = jobs.mirrors;
   maintenance::Autopilot autopilot(lake, jobs.opted_in);
   if (names.empty() && !autopilot.FindOptedIn()) {
@@ -98,7 +114,6 @@ int RunJobs(const catalog::Lake& lake, const Jobs& jobs, const std::stop_token& 
     return 0;
   }
   if (!jobs.once) autopilot.Start(stop);
-  const int64_t budget_bytes = lake.env.memory.limit_bytes();
   const mirror::RunOptions options{
       .once = jobs.once,
       .stop = stop,

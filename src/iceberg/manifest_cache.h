@@ -1,44 +1,17 @@
 #pragma once
 
 #include <cstddef>
-#include <list>
-#include <memory>
-#include <mutex>
-#include <string>
-#include <string_view>
-#include <unordered_map>
+
+#include "base/lru_cache.h"
 
 namespace tarn::iceberg {
 
-// Keeps what was last read from manifests and manifest lists, which never change. A key stands for
-// one value of one type. Safe from any thread.
-class ManifestCache {
+// What was last read from manifests and manifest lists, which never change.
+class ManifestCache : public LruCache {
  public:
   static constexpr size_t kDefaultBytes = size_t{48} << 20;
 
-  explicit ManifestCache(size_t capacity_bytes = kDefaultBytes) : capacity_bytes_(capacity_bytes) {}
-
-  // Null if absent.
-  template <typename T>
-  std::shared_ptr<const T> Find(const std::string& key) {
-    return std::static_pointer_cast<const T>(FindAny(key));
-  }
-  void Put(std::string key, std::shared_ptr<const void> value, size_t size_bytes);
-
- private:
-  struct Item {
-    std::string key;
-    std::shared_ptr<const void> value;
-    size_t size_bytes = 0;
-  };
-
-  std::shared_ptr<const void> FindAny(const std::string& key);
-
-  const size_t capacity_bytes_;
-  std::mutex mutex_;
-  std::list<Item> items_;  // The last used comes first.
-  std::unordered_map<std::string_view, std::list<Item>::iterator> by_key_;
-  size_t size_bytes_ = 0;
+  explicit ManifestCache(size_t capacity_bytes = kDefaultBytes) : LruCache(capacity_bytes) {}
 };
 
 }  // namespace tarn::iceberg

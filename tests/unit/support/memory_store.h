@@ -11,7 +11,7 @@
 
 namespace tarn::test {
 
-// Objects in memory, for tests that make thousands. It takes no uploads in parts.
+// Objects in memory, for tests that make thousands.
 class MemoryStore final : public storage::ObjectStore {
  public:
   storage::ObjectInfo Stat(const std::string& url) override {
@@ -38,7 +38,7 @@ class MemoryStore final : public storage::ObjectStore {
     return objects_.emplace(url, bytes).second;
   }
   std::unique_ptr<storage::Upload> StartUpload(const std::string& url) override {
-    throw Error(Code::kUnsupported, "cannot upload {} in parts", url);
+    return std::make_unique<Parts>(*this, url);
   }
   void Delete(const std::string& url) override {
     const std::scoped_lock lock(mutex_);
@@ -63,6 +63,18 @@ class MemoryStore final : public storage::ObjectStore {
   std::function<void(const std::string& url)> before_put;  // May throw.
 
  private:
+  class Parts final : public storage::Upload {
+   public:
+    Parts(MemoryStore& store, std::string url) : store_(store), url_(std::move(url)) {}
+    void Write(std::string_view bytes) override { bytes_ += bytes; }
+    void Finish() override { store_.Put(url_, bytes_); }
+
+   private:
+    MemoryStore& store_;
+    std::string url_;
+    std::string bytes_;
+  };
+
   std::mutex mutex_;
   std::map<std::string, std::string> objects_;
 };
