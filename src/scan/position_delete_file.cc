@@ -6,6 +6,7 @@
 #include <arrow/record_batch.h>
 
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -36,6 +37,12 @@ void AddBatch(const arrow::RecordBatch& batch, const table::DataFile& file, Bitm
   const auto& names =
       dynamic_cast<const arrow::BinaryArray&>(coded != nullptr ? *coded->dictionary() : *paths);
   roaring::Roaring64Map* bitmap = nullptr;
+  int64_t added = 0;
+  const auto add_until = [&](int64_t end) {
+    const int64_t start = std::exchange(added, end);
+    const auto* values = reinterpret_cast<const uint64_t*>(positions.raw_values());
+    if (end > start) bitmap->addMany(end - start, values + start);
+  };
   int64_t last = 0;
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
     const int64_t name = indices != nullptr ? indices[row] : row;
@@ -45,11 +52,12 @@ void AddBatch(const arrow::RecordBatch& batch, const table::DataFile& file, Bitm
                   file.path);
     }
     if (row == 0 || (name != last && names.GetView(name) != names.GetView(last))) {
+      add_until(row);
       bitmap = &bitmaps[names.GetString(name)];
     }
     last = name;
-    bitmap->add(static_cast<uint64_t>(positions.Value(row)));
   }
+  add_until(batch.num_rows());
 }
 
 }  // namespace

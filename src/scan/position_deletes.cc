@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/lru_cache.h"
 #include "base/parallel.h"
 #include "scan/deletion_vectors.h"
 #include "scan/equality_deletes.h"
@@ -21,6 +22,24 @@
 
 namespace tarn::scan {
 namespace {
+
+using Bitmaps = std::map<std::string, roaring::Roaring64Map>;
+
+// A table's files never change, and a path is not used twice.
+std::shared_ptr<const Bitmaps> Recall(const storage::Env& env, const table::DataFile& file,
+                                      LruCache* kept) {
+  std::string key = Format("{} {} {}", file.size_bytes, file.rows, file.path);
+  if (auto found = kept != nullptr ? kept->Find<Bitmaps>(key) : nullptr) return found;
+  auto bitmaps = std::make_shared<const Bitmaps>(ReadPositionDeleteFile(env, file));
+  if (kept == nullptr) return bitmaps;
+  constexpr size_t kBytesPerBitmap = 256;
+  size_t bytes = 0;
+  for (const auto& [path, positions] : *bitmaps) {
+    bytes += path.size() + positions.getSizeInBytes() + kBytesPerBitmap;
+  }
+  kept->Put(std::move(key), bitmaps, bytes);
+  return bitmaps;
+}
 
 bool IsVector(const std::shared_ptr<const table::DataFile>& file) {
   return file->content == table::FileContent::kPositionDeletes &&
@@ -44,6 +63,7 @@ struct PositionDeletes::Impl {
   struct DeleteFile {
     std::mutex reading;
     std::atomic<bool> read = false;
+    std::shared_ptr<const Bitmaps> bitmaps;
     std::vector<std::string> names;
   };
 
@@ -51,7 +71,7 @@ struct PositionDeletes::Impl {
   struct Piece {
     const DeleteFile* source;
     std::string origin;
-    roaring::Roaring64Map positions;
+    const roaring::Roaring64Map* positions;
   };
 
   // What is known of a list that tasks share.
@@ -122,17 +142,18 @@ struct PositionDeletes::Impl {
   void Read(DeleteFile& state, const table::DataFile& file) {
     const std::scoped_lock reading(state.reading);
     if (state.read) return;
-    auto bitmaps = ReadPositionDeleteFile(env, file);
+    state.bitmaps = Recall(env, file, kept);
     const std::scoped_lock lock(pieces_mutex);
-    for (auto& [url, positions] : bitmaps) {
+    for (const auto& [url, positions] : *state.bitmaps) {
       auto [origin, path] = storage::SplitOrigin(url);
       state.names.emplace_back(path);
-      pieces[std::string(path)].push_back({&state, std::string(origin), std::move(positions)});
+      pieces[std::string(path)].push_back({&state, std::string(origin), &positions});
     }
     state.read = true;
   }
 
   storage::Env env;
+  LruCache* kept;
   DeletionVectors vectors{env};
   EqualityIndex equality{env};
   std::mutex files_mutex;
@@ -142,7 +163,8 @@ struct PositionDeletes::Impl {
   std::unordered_map<std::string, std::vector<Piece>> pieces;  // By data file, without its origin.
 };
 
-PositionDeletes::PositionDeletes(const storage::Env& env) : impl_(std::make_unique<Impl>(env)) {}
+PositionDeletes::PositionDeletes(const storage::Env& env, LruCache* kept)
+    : impl_(std::make_unique<Impl>(env, kept)) {}
 
 PositionDeletes::~PositionDeletes() = default;
 
@@ -186,11 +208,12 @@ roaring::Roaring64Map PositionDeletes::For(const table::ScanTask& task) {
   const std::shared_lock lock(impl_->pieces_mutex);
   const auto pieces = impl_->pieces.find(std::string(path));
   if (pieces == impl_->pieces.end()) return deleted;
+  std::vector<const roaring::Roaring64Map*> parts;
   for (const Impl::Piece& piece : pieces->second) {
     const bool same_file = piece.origin == origin || piece.origin.empty() || origin.empty();
-    if (same_file && listed(piece.source)) deleted |= piece.positions;
+    if (same_file && listed(piece.source)) parts.push_back(piece.positions);
   }
-  return deleted;
+  return roaring::Roaring64Map::fastunion(parts.size(), parts.data());
 }
 
 }  // namespace tarn::scan

@@ -9,6 +9,10 @@
 #include "storage/env.h"
 #include "table/scan_task.h"
 
+namespace tarn {
+class LruCache;
+}  // namespace tarn
+
 namespace tarn::scan {
 
 class EqualityIndex;
@@ -17,7 +21,8 @@ class EqualityIndex;
 // file is read once, however many data files it covers. Safe from any thread.
 class PositionDeletes {
  public:
-  explicit PositionDeletes(const storage::Env& env);
+  // `kept`, if given, carries what delete files say from one scan of `env.store` to the next.
+  explicit PositionDeletes(const storage::Env& env, LruCache* kept = nullptr);
   ~PositionDeletes();
 
   // Reads the delete files of all `tasks` in parallel, so that For() makes no request for them.

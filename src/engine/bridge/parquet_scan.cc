@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "engine/bridge/delete_mask.h"
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/parquet_columns.h"
@@ -38,30 +39,6 @@ class NoFiles : public duckdb::MultiFileReader {
             duckdb::MultiFileReaderBindData& /*data*/) override {
     return true;
   }
-};
-
-// Called from several threads at once.
-class DeleteMask : public duckdb::DeleteFilter {
- public:
-  explicit DeleteMask(roaring::Roaring64Map deleted) : deleted_(std::move(deleted)) {}
-
-  idx_t Filter(duckdb::row_t first_row, idx_t count, duckdb::SelectionVector& live) override {
-    const auto first = static_cast<uint64_t>(first_row);
-    auto next = deleted_.begin();
-    if (!next.move_equalorlarger(first) || *next - first >= count) return count;
-    live.Initialize(count);
-    duckdb::sel_t* out = live.data();
-    duckdb::sel_t row = 0;
-    for (const auto end = deleted_.end(); next != end && *next - first < count; ++next) {
-      for (const uint64_t gap = *next - first; row < gap; ++row) *out++ = row;
-      ++row;
-    }
-    for (; row < count; ++row) *out++ = row;
-    return static_cast<idx_t>(out - live.data());
-  }
-
- private:
-  roaring::Roaring64Map deleted_;
 };
 
 // What the row groups of one file share.
@@ -282,7 +259,7 @@ std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const 
   CheckPromises(*file);
   Project(*file);
   if (roaring::Roaring64Map deleted = scan.deletes->For(request.task); !deleted.isEmpty()) {
-    file->reader->deletion_filter = duckdb::make_uniq<DeleteMask>(std::move(deleted));
+    file->reader->deletion_filter = MakeDeleteMask(std::move(deleted));
   }
   return std::make_unique<ParquetScan>(parquet, std::move(file));
 }

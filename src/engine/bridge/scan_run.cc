@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <duckdb/main/client_context.hpp>
 
+#include "base/lru_cache.h"
 #include "engine/bridge/errors.h"
 #include "engine/bridge/file_queue.h"
 #include "engine/bridge/scan_statistics.h"
@@ -50,6 +51,12 @@ ScanColumn DescribeColumn(const BoundScan& bound, const duckdb::ColumnIndex& ind
           .promised = ColumnStatistics(bound, id)};
 }
 
+// Only for the lake's store: another may have other files under the same paths.
+LruCache* KeptDeletes(const BoundScan& bound) {
+  static LruCache kept(size_t{32} << 20);
+  return bound.source.store ? nullptr : &kept;
+}
+
 ScanRequest MakeRequest(ClientContext& context, const duckdb::TableFunctionInitInput& input) {
   const auto& bound = input.bind_data->Cast<BoundScan>();
   const storage::Env env{.store = bound.source.store ? *bound.source.store : bound.env.store,
@@ -61,7 +68,7 @@ ScanRequest MakeRequest(ClientContext& context, const duckdb::TableFunctionInitI
                       .env = env,
                       .own_store = bound.source.store,
                       .filter = bound.filter,
-                      .deletes = std::make_unique<scan::PositionDeletes>(env)};
+                      .deletes = std::make_unique<scan::PositionDeletes>(env, KeptDeletes(bound))};
   const bool bypassed = std::ranges::count(input.column_ids, kProvenColumn) > 0;
   for (size_t i = 0; i < input.column_indexes.size(); ++i) {
     ScanColumn& column =

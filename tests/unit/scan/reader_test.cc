@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/lru_cache.h"
 #include "base/parallel.h"
 #include "support/errors.h"
 #include "support/scan_fixture.h"
@@ -248,6 +249,17 @@ TEST_F(PositionDeletesTest, AfterPrefetchMakesNoRequest) {
   EXPECT_EQ(counters().gets, 40);
   for (const table::ScanTask& task : tasks) EXPECT_EQ(deletes.For(task).cardinality(), 40);
   EXPECT_EQ(counters().gets, 40);
+}
+
+TEST_F(PositionDeletesTest, ALaterScanReadsOnlyNewFilesAndAppliesOnlyItsOwn) {
+  LruCache kept(1 << 20);
+  const table::ScanTask newer = MakeTasks(1, 3).front();
+  table::ScanTask older = newer;
+  older.deletes = {newer.deletes.own()[0], newer.deletes.own()[1]};
+  EXPECT_EQ(scan::PositionDeletes(env(), &kept).For(older).cardinality(), 2);
+  EXPECT_EQ(scan::PositionDeletes(env(), &kept).For(newer).cardinality(), 3);
+  EXPECT_EQ(scan::PositionDeletes(env(), &kept).For(older).cardinality(), 2);
+  EXPECT_EQ(counters().gets, 3);
 }
 
 TEST_F(PositionDeletesTest, ManyThreadsReadEachFileOnce) {

@@ -283,6 +283,23 @@ TEST_P(ScanContract, OneDeleteFileCoversManyDataFiles) {
   ExpectRows(numbers, tasks, "[[3], [0], [1], [0]]");
 }
 
+TEST_P(ScanContract, FewOrManyDeletesLeaveTheSameRowsAsAModel) {
+  constexpr int64_t kRows = 9000;
+  for (const unsigned one_in : {2, 9, 200}) {
+    std::mt19937 random(one_in);
+    table::ScanTask task = WriteNumbers(kRows, 2999);  // No multiple of eight.
+    std::vector<uint64_t> deleted;
+    std::vector<int64_t> live;
+    for (int64_t row = 0; row < kRows; ++row) {
+      const bool spared = row > 8000 || (row > 3000 && row < 5500);
+      !spared&& random() % one_in == 0 ? deleted.push_back(row) : live.push_back(row);
+    }
+    task.deletes = {DeletePositions({{task.file.path, deleted}})};
+    ExpectRows(numbers, {task},
+               JsonRows(std::ssize(live), [&](int64_t i) { return Format("[{}]", live[i]); }));
+  }
+}
+
 TEST_P(ScanContract, AppliesOnlyTheDeleteFilesThatATaskLists) {
   std::vector<table::ScanTask> tasks = {WriteNumbers(2, 2), WriteNumbers(2, 2)};
   tasks[0].deletes = {DeletePositions({{tasks[0].file.path, {0}}, {tasks[1].file.path, {1}}})};
