@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "catalog/all_tables.h"
 #include "maintenance/turns.h"
 
@@ -25,6 +26,8 @@ constexpr Duration kDeleteInterval = 2s;
 constexpr Duration kDeleteRetry = 1min;
 // Not the lowest, since a job may wait for its commit.
 constexpr int kNiceness = 5;
+// Once the jobs have ended. Each takes a quarter of the memory, and mostly waits for its store.
+constexpr size_t kTablesAtOnce = 4;
 
 catalog::Lake WithHalfOfTheCores(catalog::Lake lake) {
   lake.env.threads = std::max<size_t>(lake.env.threads / 2, 1);
@@ -139,7 +142,9 @@ void Autopilot::DeleteFiles(const std::stop_token& stop) {
 void Autopilot::RunOnce(const std::stop_token& stop) {
   Warning("maintain tables", stop, [&] {
     if (opted_in_) FindOptedIn();
-    for (const JobTable& table : Tables()) {
+    const std::vector<JobTable> tables = Tables();
+    ParallelFor(tables.size(), kTablesAtOnce, [&](size_t i) {
+      const JobTable& table = tables[i];
       const Work work{.lake = lake_,
                       .table = table.name,
                       .automatic = true,
@@ -149,7 +154,7 @@ void Autopilot::RunOnce(const std::stop_token& stop) {
       do {
         tender.Visit(work, table.by_default, /*at_once=*/true);
       } while (tender.has_more());
-    }
+    });
     DeleteDueFiles(lake_, "", stop);
   });
 }

@@ -19,7 +19,7 @@ struct JobTable {
 };
 
 // Keeps tidy the tables of this process's jobs and, if `opted_in`, all others whose owners ask for
-// it. It works on one table at a time, on half of the cores, at a low priority.
+// it. Beside jobs it works on one table at a time, on half of the cores, at a low priority.
 class Autopilot {
  public:
   Autopilot(const catalog::Lake& lake, bool opted_in);
