@@ -19,18 +19,20 @@ std::string_view FirstCharacters(std::string_view utf8, size_t count) {
 
 void AppendJsonString(std::string_view utf8, std::string& out) {
   out += '"';
-  for (const char c : utf8) {
+  size_t copied = 0;
+  for (size_t at = 0; at < utf8.size(); ++at) {
+    const char c = utf8[at];
+    if (c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ') continue;
+    out += utf8.substr(copied, at - copied);
+    copied = at + 1;
     if (c == '"' || c == '\\') {
       out += '\\';
       out += c;
-    } else if (c == '\n') {
-      out += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      out += Format("\\u{:04x}", static_cast<int>(c));
     } else {
-      out += c;
+      out += c == '\n' ? "\\n" : Format("\\u{:04x}", static_cast<int>(c));
     }
   }
+  out += utf8.substr(copied);
   out += '"';
 }
 

@@ -8,12 +8,16 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/lru_cache.h"
 
 namespace tarn::codec {
 namespace {
 
 using Json = nlohmann::json;
 using Kind = AvroType::Kind;
+
+constexpr size_t kMaxKeptSchemaBytes = size_t{1} << 20;
+constexpr size_t kParsedRatio = 8;  // About how much larger a schema is than its text.
 
 constexpr std::array<std::pair<std::string_view, Kind>, 8> kPrimitives = {{
     {"null", Kind::kNull},
@@ -149,8 +153,14 @@ uint32_t TakeCodePoint(std::string_view& text) {
 }  // namespace
 
 std::shared_ptr<const AvroType> ParseAvroSchema(std::string_view json) {
+  // A table's manifests share a schema, and parsing it costs more than reading a small one.
+  static LruCache parsed(kMaxKeptSchemaBytes);
+  std::string key(json);
+  if (auto type = parsed.Find<AvroType>(key)) return type;
   try {
-    return Parser().Parse(Json::parse(json), "", 0).type;
+    std::shared_ptr<const AvroType> type = Parser().Parse(Json::parse(json), "", 0).type;
+    parsed.Put(std::move(key), type, json.size() * kParsedRatio);
+    return type;
   } catch (const Json::exception& error) {
     throw Error(Code::kCorrupt, "the Avro schema is malformed ({})", error.what());
   }

@@ -1,5 +1,7 @@
 #include "iceberg/json_text.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "table/literal.h"
@@ -8,7 +10,8 @@ namespace tarn::iceberg {
 namespace {
 
 void AppendString(std::string& json, std::string_view text) {
-  if (!table::IsUtf8(text)) {
+  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  if (!ascii && !table::IsUtf8(text)) {
     throw Error(Code::kInvalid, "table metadata holds only UTF-8, which \"{}\" is not", text);
   }
   AppendJsonString(text, json);
@@ -23,6 +26,10 @@ std::string JsonString(std::string_view text) {
 }
 
 JsonObject& JsonObject::Json(std::string_view key, std::string_view json) {
+  // Most objects then never grow, and a large value is not moved for the few bytes after it.
+  constexpr size_t kSpareBytes = 900;
+  const size_t needed = text_.size() + key.size() + json.size();
+  if (needed + 1 >= text_.capacity() || text_.size() == 1) text_.reserve(needed + kSpareBytes);
   if (text_.size() > 1) text_ += ',';
   AppendString(text_, key);
   text_ += ':';

@@ -187,9 +187,9 @@ void WriteManifestFile(codec::AvroEncoder& out, const ManifestFile& manifest,
 std::vector<ManifestFile> DecodeManifestList(std::string_view bytes, const Properties& summary) {
   const codec::AvroReader reader(bytes);
   AvroDecoder::Expect(reader.schema(), AvroType::Kind::kRecord);
-  const std::vector<StoredField> fields =
-      MatchFields(reader.schema(), ManifestFileType(kMaxFormatVersion),
-                  {Column::kManifestPath, Column::kSpecId, Column::kContainsNull});
+  static const table::Type kExpected = ManifestFileType(kMaxFormatVersion);
+  const std::vector<StoredField> fields = MatchFields(
+      reader.schema(), kExpected, {Column::kManifestPath, Column::kSpecId, Column::kContainsNull});
   std::vector<ManifestFile> manifests;
   size_t block_bytes = 0;
   bool may_be_cut = true;

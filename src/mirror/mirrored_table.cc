@@ -19,6 +19,8 @@
 namespace tarn::mirror {
 namespace {
 
+constexpr uint64_t kFewestManifestsToMerge = 30;
+
 std::string RangeKey(const std::string& copy_id, size_t index) {
   return Format("{}{}/{}", kRangePrefix, copy_id, index);
 }
@@ -361,6 +363,9 @@ void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
     edit.create = iceberg::NewTable{.location = record_.copy.location,
                                     .schema = layout.schema,
                                     .format_version = layout.format_version};
+    // The tables commit together, so one threshold would have them all merge in one slow commit.
+    edit.set_properties["commit.manifest.min-count-to-merge"] =
+        std::to_string(kFewestManifestsToMerge + (layout.hash_seed % kFewestManifestsToMerge));
     // Each metadata file lists every snapshot, so with no expiry they would soon fill any disk.
     if (!context_.options.maintenance) {
       edit.set_properties["write.metadata.delete-after-commit.enabled"] = "true";

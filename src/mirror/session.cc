@@ -231,8 +231,8 @@ void Session::Checkpoint() {
   TellAutopilot();
   tables_.Sweep();
   StartCopier();
-  // However slow checkpoints are, the stream gets its turn between them.
-  last_checkpoint_ = std::max(last_checkpoint_, env_.clock.Monotonic() - (Interval() / 2));
+  // However slow checkpoints are, the stream and maintenance get a quarter of the interval.
+  last_checkpoint_ = std::max(last_checkpoint_, env_.clock.Monotonic() - (Interval() * 3 / 4));
 }
 
 // The tables commit together, so between two commits their heads are all at one position.

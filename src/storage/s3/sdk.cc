@@ -8,6 +8,7 @@
 #include <aws/core/http/curl/CurlHttpClient.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
 #include <aws/s3/S3Client.h>
+#include <aws/s3/S3EndpointProvider.h>
 
 #include "base/error.h"
 
@@ -78,6 +79,29 @@ class ClientFactory final : public http::HttpClientFactory {
 
   void InitStaticState() override { http::CurlHttpClient::InitGlobalState(); }
   void CleanupStaticState() override { http::CurlHttpClient::CleanupGlobalState(); }
+};
+
+// The SDK runs its rules for every request, which takes a quarter of a small one's time. Of what
+// differs between Tarn's requests, they look only at the bucket.
+class RememberedEndpoints final : public Aws::S3::Endpoint::S3EndpointProvider {
+ public:
+  S3ResolveEndpointOutcome ResolveEndpoint(
+      const Aws::Endpoint::EndpointParameters& parameters) const override {
+    std::string bucket;
+    for (const Aws::Endpoint::EndpointParameter& parameter : parameters) {
+      if (parameter.GetName() == "Bucket") bucket = parameter.GetStrValueNoCheck();
+    }
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = by_bucket_.find(bucket); found != by_bucket_.end()) return found->second;
+    S3ResolveEndpointOutcome outcome = S3EndpointProvider::ResolveEndpoint(parameters);
+    // A directory bucket's session comes from another endpoint than its objects.
+    if (outcome.IsSuccess() && !bucket.ends_with("-s3")) by_bucket_[bucket] = outcome.GetResult();
+    return outcome;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Aws::Endpoint::AWSEndpoint> by_bucket_;
 };
 
 // The SDK's chain asks instance metadata for a region as soon as it is built, which elsewhere
@@ -210,8 +234,9 @@ Sdk::Route Sdk::RouteTo(const Url& url) {
   const std::string& region = known == regions_.end() ? settings_.region : known->second;
   std::unique_ptr<Aws::S3::S3Client>& client = clients_[{endpoint, region}];
   if (!client) {
-    client = std::make_unique<Aws::S3::S3Client>(credentials_, nullptr,
-                                                 Configure(settings_, endpoint, region));
+    client =
+        std::make_unique<Aws::S3::S3Client>(credentials_, std::make_shared<RememberedEndpoints>(),
+                                            Configure(settings_, endpoint, region));
   }
   return {*client, endpoint, region};
 }
