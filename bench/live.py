@@ -1,6 +1,7 @@
 """A running mirror of `orders`, or of many such tables on S3, which is checked when it ends."""
 
 import os
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -44,6 +45,12 @@ def _multiply(db: Database, count: int) -> list[str]:
     return tables
 
 
+def _room_for_s3(fallback: Path) -> Path:
+    """Memory, if there is enough. A real store's file system takes none of the mirror's cores."""
+    memory = Path("/dev/shm")
+    return memory if memory.is_dir() and shutil.disk_usage(memory).free > 8 << 30 else fallback
+
+
 def _catch_up(mirror: Mirror) -> None:
     mirror.tarn.run(*mirror.arguments(), "--once", timeout=3600)
 
@@ -81,7 +88,8 @@ def live_mirror(
         requests: Counter[str] = Counter()
         if table_count > 1:
             tables = _multiply(db, table_count)
-            minio = stack.enter_context(Minio(folder / "minio"))
+            objects = stack.enter_context(tempfile.TemporaryDirectory(dir=_room_for_s3(folder)))
+            minio = stack.enter_context(Minio(Path(objects)))
             store = stack.enter_context(SlowStore(minio.access, S3_DELAY_MS / 1000))
             tarn.lake.s3, requests = minio.access, store.requests
             tarn.environment |= store.access.environment()

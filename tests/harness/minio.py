@@ -31,6 +31,10 @@ class Minio:
             "MINIO_KMS_SECRET_KEY": f"{KMS_KEY}:{'A' * 43}=",
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
+            # It shares the cores with what is tested, so it does as little as it can.
+            "MINIO_SCANNER_SPEED": "slowest",
+            "MINIO_API_ODIRECT": "off",
+            "GOGC": "400",
         }
         command = [str(installed("TARN_MINIO_HOME") / "bin" / "minio"), "server", "--quiet"]
         command += ["--certs-dir", str(self.folder / "certs")]
