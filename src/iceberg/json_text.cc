@@ -1,7 +1,5 @@
 #include "iceberg/json_text.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "table/literal.h"
@@ -10,8 +8,7 @@ namespace tarn::iceberg {
 namespace {
 
 void AppendString(std::string& json, std::string_view text) {
-  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-  if (!ascii && !table::IsUtf8(text)) {
+  if (!table::IsUtf8(text)) {
     throw Error(Code::kInvalid, "table metadata holds only UTF-8, which \"{}\" is not", text);
   }
   AppendJsonString(text, json);

@@ -61,7 +61,10 @@ bool IsNaN(const Literal& value) {
 }
 
 bool IsUtf8(std::string_view bytes) {
-  arrow::util::InitializeUTF8();
+  [[maybe_unused]] static const bool kReady = [] {
+    arrow::util::InitializeUTF8();
+    return true;
+  }();
   return arrow::util::ValidateUTF8(bytes);
 }
 
