@@ -15,8 +15,6 @@
 namespace tarn::scan {
 namespace {
 
-using Bitmaps = std::map<std::string, roaring::Roaring64Map>;
-
 // The indices of file_path and pos. The specification fixes their names, and old files lack ids.
 std::vector<int> FindColumns(const arrow::Schema& schema, const table::DataFile& file) {
   const int path = schema.GetFieldIndex("file_path");

@@ -9,8 +9,9 @@
 
 namespace tarn::scan {
 
+using Bitmaps = std::map<std::string, roaring::Roaring64Map>;
+
 // The positions that a Parquet, ORC or Avro file deletes, by the paths that it gives.
-std::map<std::string, roaring::Roaring64Map> ReadPositionDeleteFile(const storage::Env& env,
-                                                                    const table::DataFile& file);
+Bitmaps ReadPositionDeleteFile(const storage::Env& env, const table::DataFile& file);
 
 }  // namespace tarn::scan

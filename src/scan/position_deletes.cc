@@ -23,8 +23,6 @@
 namespace tarn::scan {
 namespace {
 
-using Bitmaps = std::map<std::string, roaring::Roaring64Map>;
-
 // A table's files never change, and a path is not used twice.
 std::shared_ptr<const Bitmaps> Recall(const storage::Env& env, const table::DataFile& file,
                                       LruCache* kept) {
