@@ -18,6 +18,7 @@ from harness.lake import local_path
 SECONDS = 45 * 60
 RETENTION_SECONDS = 60  # Less in a short run.
 SAMPLES_PER_RETENTION = 6
+MEMORY_READINGS_PER_SAMPLE = 37  # Memory swings with every commit, so a sample is a mean.
 LEVEL = 1.25  # The most that a mean may grow from the middle third of the run to the last.
 LAG = "Lag, s"  # Shown, but too often zero for a ratio.
 
@@ -39,7 +40,17 @@ def anonymous_bytes(pid: int) -> int:
     return int(found[1]) << 10
 
 
-def sample(live: Live, session: Session, summaries: Summaries) -> dict[str, float]:
+def watch_memory(live: Live, start: float, end: float) -> list[int]:
+    readings = []
+    for n in range(1, MEMORY_READINGS_PER_SAMPLE + 1):
+        live.load.run_until(start + (end - start) * n / MEMORY_READINGS_PER_SAMPLE)
+        readings.append(anonymous_bytes(live.running.process.pid))
+    return readings
+
+
+def sample(
+    live: Live, session: Session, summaries: Summaries, memory: list[int]
+) -> dict[str, float]:
     lake = live.tarn.lake
     text = lake.read(lake.metadata_locations()[ORDERS])
     metadata = json.loads(text)
@@ -54,7 +65,8 @@ def sample(live: Live, session: Session, summaries: Summaries) -> dict[str, floa
         "Snapshots": len(metadata["snapshots"]),
         "Stored ÷ live bytes": sum(sizes) / int(totals["total-files-size"]),
         "Commit time, ms": float(commit or 0) * 1e3,
-        "Memory, MB": anonymous_bytes(live.running.process.pid) / 1e6,
+        "Memory, MB": mean(memory) / 1e6,
+        "Peak memory, MB": max(memory) / 1e6,
         LAG: float(lag or 0),
     }
 
@@ -90,9 +102,9 @@ def soak(upkeep: Upkeep) -> Iterator[str]:
         copied = live.tarn.lake.metadata(ORDERS)["last-sequence-number"]
         with live.load:
             for n in range(1, count + 1):
-                live.load.run_until(seconds * n / count)
+                memory = watch_memory(live, seconds * (n - 1) / count, seconds * n / count)
                 minutes.append(live.load.elapsed() / 60)
-                samples.append(sample(live, session, summaries))
+                samples.append(sample(live, session, summaries, memory))
                 if n % SAMPLES_PER_RETENTION == 0:
                     shown = "; ".join(f"{k} {v:,.1f}" for k, v in samples[-1].items())
                     note(f"{minutes[-1]:.1f} minutes: {shown}")

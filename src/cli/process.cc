@@ -19,7 +19,7 @@ namespace tarn::cli {
 namespace {
 
 constexpr rlim_t kWantedOpenFiles = 65'536;
-constexpr Duration kTrimInterval = std::chrono::seconds(30);
+constexpr Duration kTrimInterval = std::chrono::seconds(3);
 
 void TuneAllocator() {
   // Each arena keeps its own free memory, and glibc would make eight for each core.

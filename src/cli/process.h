@@ -13,8 +13,9 @@ void PrepareProcess();
 // Writes to standard output. A reader that has gone away is no failure; a full disk is.
 void PrintResult(std::string_view text);
 
-// Returns freed memory to the system when the process nears its budget, and otherwise now and then.
-// Doing so at every free would spend the time on page faults.
+// Returns freed memory to the system when the process nears its budget, and otherwise every few
+// seconds, so that what a compaction used does not linger. Doing so at every free would spend the
+// time on page faults.
 class MemoryTrimmer {
  public:
   MemoryTrimmer(Clock& clock, int64_t budget_bytes);
