@@ -61,7 +61,11 @@ target_include_directories(tarn_engine SYSTEM PRIVATE
   ${TARN_DUCKDB_HEADERS}/third_party/utf8proc/include)
 target_link_libraries(engine_test PRIVATE tarn_write)
 
-tarn_layer(source tarn_table pq)
+find_library(mysql_client mariadb PATHS ${TARN_MYSQL_CLIENT}/lib PATH_SUFFIXES mariadb
+  NO_DEFAULT_PATH REQUIRED)
+tarn_layer(source tarn_table pq ${mysql_client} deflate zstd)
+set_source_files_properties(src/source/mysql/connection.cc PROPERTIES
+  COMPILE_OPTIONS "-isystem${TARN_MYSQL_CLIENT}/include/mariadb")
 
 tarn_layer(maintenance tarn_dml)
 
@@ -92,5 +96,5 @@ tarn_precompiled(fuzz_targets)
 if(TARN_FUZZ)
   add_executable(fuzzer)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzzer PRIVATE fuzz_targets tarn_dialect)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets tarn_dialect tarn_source)
 endif()

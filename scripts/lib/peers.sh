@@ -17,6 +17,14 @@ setup_postgres() {
   export TARN_POSTGRES_HOME
 }
 
+# Installs the series in $TARN_MYSQL_VERSION.
+setup_mysql() {
+  local version=${TARN_MYSQL_VERSION:-8.4}
+  [ -e "$ENVS/mysql-$version.yml" ] || die "no MySQL $version is pinned in scripts/envs"
+  TARN_MYSQL_HOME=$(conda_env "mysql-$version" "$ENVS/mysql-$version.yml") || exit 1
+  export TARN_MYSQL_HOME
+}
+
 setup_minio() {
   TARN_MINIO_HOME=$(conda_env minio "$ENVS/minio.yml") || exit 1
   export TARN_MINIO_HOME

@@ -71,7 +71,8 @@ setup_toolchain() {
   [ "$(uname -sm)" = "Linux x86_64" ] || die "Tarn builds on Linux x86-64 only"
   TARN_TOOLCHAIN=$(conda_env toolchain "$ROOT/environment.yml") || exit 1
   TARN_DUCKDB_HEADERS=$(cached duckdb-headers install_duckdb_headers "$ROOT/scripts/lib/duckdb-source.txt") || exit 1
-  export TARN_TOOLCHAIN TARN_DUCKDB_HEADERS
+  TARN_MYSQL_CLIENT=$(conda_env mysql-client "$ROOT/scripts/envs/mysql-client.yml") || exit 1
+  export TARN_TOOLCHAIN TARN_DUCKDB_HEADERS TARN_MYSQL_CLIENT
   export CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 }
 

@@ -28,15 +28,6 @@ size_t JsonBytes(std::string_view file, const std::string& bytes) {
   return bytes.size() * (NameOf(file).gzipped ? kGzipRatio : 1);
 }
 
-std::string Gzip(std::string_view text) {
-  constexpr std::string_view kHeader("\x1F\x8B\x08\0\0\0\0\0\0\xFF", 10);
-  std::string bytes = std::string(kHeader) + codec::Deflate(text);
-  for (const uint32_t word : {codec::Crc32(text), static_cast<uint32_t>(text.size())}) {
-    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(word >> shift);
-  }
-  return bytes;
-}
-
 // A v1 table may lack a UUID, and a copy of a table has the same one.
 std::string TableOf(const iceberg::Metadata& metadata) { return metadata.uuid + metadata.location; }
 
@@ -131,7 +122,7 @@ std::string MetadataSuffix(const iceberg::Metadata& metadata) {
 
 std::string EncodeMetadata(const iceberg::Metadata& metadata) {
   std::string json = iceberg::ToJson(metadata);
-  return NameOf(metadata.file).gzipped ? Gzip(json) : std::move(json);
+  return NameOf(metadata.file).gzipped ? codec::Gzip(json) : std::move(json);
 }
 
 void Discard(storage::ObjectStore& store, const std::vector<std::string>& files) {

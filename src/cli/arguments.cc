@@ -86,12 +86,21 @@ CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& 
 }
 
 void AddSource(CLI::App& command, mirror::Request& request) {
-  command.add_option("SOURCE_URL", request.source_url, "postgres://user@host/database")
+  command
+      .add_option("SOURCE_URL", request.source_url, "postgres://user@host/database, or mysql://...")
       ->type_name("")
       ->required();
   AddOption(command, "--tables", "PATTERNS", "Such as 'public.*,sales.orders' [default: all]",
             "patterns separated by commas, such as 'public.*,sales.orders'",
             [&](const std::string& value) { AddPatterns(value, request.tables); })
+      ->take_all();
+  AddOption(command, "--set", "KEY=VALUE", "A mirror option; may be repeated",
+            "key=value, such as commit_interval=10s",
+            [&](const std::string& value) {
+              const size_t equals = value.find('=');
+              Require(equals != 0 && equals != std::string::npos);
+              request.options[value.substr(0, equals)] = value.substr(equals + 1);
+            })
       ->take_all();
 }
 
@@ -129,14 +138,6 @@ void AddMirror(CLI::App& app, Arguments& arguments) {
             });
   AddOption(command, "--to", "WAREHOUSE_URL", "Where its tables go [default: the lake's warehouse]",
             "a folder or a URL", [&](const std::string& value) { request.warehouse = value; });
-  AddOption(command, "--set", "KEY=VALUE", "A mirror option; may be repeated",
-            "key=value, such as commit_interval=10s",
-            [&](const std::string& value) {
-              const size_t equals = value.find('=');
-              Require(equals != 0 && equals != std::string::npos);
-              request.options[value.substr(0, equals)] = value.substr(equals + 1);
-            })
-      ->take_all();
   AddOnce(command, arguments.once);
 }
 
@@ -163,6 +164,14 @@ void AddStatus(CLI::App& app, Arguments& arguments) {
             [&](const std::string& value) { arguments.status.max_lag = ParseDuration(value); });
 }
 
+void AddRestore(CLI::App& app, Arguments& arguments) {
+  CLI::App& restore = AddCommand(app, "restore", "Rebuild a lost lake folder from its bucket",
+                                 Command::kRestore, arguments);
+  AddOption(restore, "--from", "WAREHOUSE_URL", "Such as s3://bucket/folder", "a URL",
+            [&](const std::string& value) { arguments.warehouse = value; })
+      ->required();
+}
+
 bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
@@ -184,7 +193,7 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> word
                 "too many arguments for {}; quote a value that holds spaces or *, and {}", command,
                 help);
   }
-  if (IsOneOf(word, {"restore", "serve", "agent", "task"})) {
+  if (IsOneOf(word, {"serve", "agent", "task"})) {
     throw Error(Code::kUsage, "this version has no {} command; {}", word, help);
   }
   if (word.empty() || word.find_first_not_of(kLetters) != std::string::npos) {
@@ -205,7 +214,8 @@ void RefuseExtraWords(const CLI::App& app) {
 Arguments ParseArguments(std::vector<std::string> words) {
   Arguments arguments;
   arguments.lake.folder = GetEnv("TARN_LAKE").value_or("lake");
-  CLI::App app("Mirrors PostgreSQL into Apache Iceberg tables, and queries them in SQL.", "tarn");
+  CLI::App app("Mirrors PostgreSQL and MySQL into Apache Iceberg tables, and queries them in SQL.",
+               "tarn");
   app.allow_extras()->fallthrough()->require_subcommand(0, 1);
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "tarn " TARN_VERSION, "Print the version and exit");
@@ -217,6 +227,7 @@ Arguments ParseArguments(std::vector<std::string> words) {
   AddMirror(app, arguments);
   AddSql(app, arguments);
   AddStatus(app, arguments);
+  AddRestore(app, arguments);
   AddOnce(AddCommand(app, "run", "Run every stored job", Command::kRun, arguments), arguments.once);
 
   std::ranges::reverse(words);  // CLI11 takes them from the back.

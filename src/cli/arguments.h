@@ -12,7 +12,7 @@
 
 namespace tarn::cli {
 
-enum class Command : uint8_t { kPrintText, kInit, kCheck, kMirror, kRun, kStatus, kSql };
+enum class Command : uint8_t { kPrintText, kInit, kCheck, kMirror, kRun, kStatus, kSql, kRestore };
 
 struct StatusOptions {
   std::string format = "table";  // table or jsonl.
@@ -23,7 +23,7 @@ struct Arguments {
   Command command = Command::kPrintText;
   std::string text;  // The help or the version.
   catalog::LakeOptions lake;
-  std::string warehouse;  // For init.
+  std::string warehouse;  // For init and restore.
   mirror::Request request;
   bool once = false;
   StatusOptions status;

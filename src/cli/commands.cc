@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/units.h"
+#include "catalog/backup.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/run_jobs.h"
@@ -31,6 +34,22 @@ int Init(const Arguments& arguments) {
   log::Notice(Format("The lake {} is ready. New tables go to {}", open.lake().folder.native(),
                      open.lake().warehouse));
   return 0;
+}
+
+int Restore(const Arguments& arguments) {
+  const catalog::Restored restored = catalog::Restore(arguments.lake, arguments.warehouse);
+  log::Notice(Format("Restored the lake {}, with {}, from {}, written {} ago.",
+                     arguments.lake.folder.native(), Plural(restored.tables, "table"),
+                     restored.backup,
+                     FormatDuration(std::max(SystemClock().Now() - restored.time, Duration()))));
+  if (!GetEnv("TARN_SECRET_KEY") &&
+      !std::filesystem::exists(arguments.lake.folder / "secret.key")) {
+    log::Notice(
+        "The backup has no key for its stored passwords. Put secret.key back in that folder, set "
+        "TARN_SECRET_KEY, or run `tarn mirror` with each source's URL again.");
+  }
+  for (const std::string& problem : restored.problems) log::Failure(problem);
+  return restored.problems.empty() ? 0 : 1;
 }
 
 int Check(const Arguments& arguments) {
@@ -73,7 +92,8 @@ int Status(const Arguments& arguments) {
   int exit_status = 0;
   for (const std::string& name : mirror::List(open.lake())) {
     try {
-      jobs.push_back(Assess(mirror::ReadStatus(open.lake(), name), arguments.status.max_lag));
+      jobs.push_back(Assess(mirror::ReadStatus(open.lake(), name, /*ask_source=*/true),
+                            arguments.status.max_lag));
     } catch (const Error& error) {
       if (error.code() == Code::kNotFound) continue;  // It was dropped just now.
       jobs.push_back(
@@ -102,6 +122,8 @@ int RunCommand(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::kInit:
       return Init(arguments);
+    case Command::kRestore:
+      return Restore(arguments);
     case Command::kCheck:
       return Check(arguments);
     case Command::kMirror:

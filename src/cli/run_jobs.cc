@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "catalog/backup.h"
 #include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/status_report.h"
@@ -20,6 +21,7 @@ namespace tarn::cli {
 namespace {
 
 constexpr Duration kTickInterval = std::chrono::milliseconds(200);
+constexpr Duration kBackupInterval = std::chrono::minutes(1);
 constexpr int64_t kMaxRememberedBytes = 256 << 20;
 
 catalog::Lake WithStore(const catalog::Lake& lake, storage::ObjectStore& store) {
@@ -75,6 +77,27 @@ class Board {
   std::map<std::string, Progress> mirrors_;
 };
 
+// Mirrors back the lake up as they go, but maintenance changes it while they are idle too.
+class Backups {
+ public:
+  Backups(const catalog::Lake& lake, const std::vector<std::string>& mirrors) : lake_(lake) {
+    for (const std::string& name : mirrors) warehouses_.push_back(mirror::WarehouseOf(lake, name));
+  }
+
+  void Tick() {
+    if (lake_.env.clock.Monotonic() - last_ >= kBackupInterval) Write();
+  }
+  void Write() {
+    catalog::TryBackUp(lake_, warehouses_);
+    last_ = lake_.env.clock.Monotonic();
+  }
+
+ private:
+  const catalog::Lake& lake_;
+  std::vector<std::string> warehouses_;
+  Duration last_ = lake_.env.clock.Monotonic();
+};
+
 // True if the mirror ended well.
 bool RunOne(const catalog::Lake& lake, const std::string& name, mirror::RunOptions options,
             Board& board) {
@@ -119,6 +142,7 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
       .stop = stop,
       .memory_bytes = budget_bytes / std::max<int64_t>(std::ssize(names), 1),
       .autopilot = &autopilot};
+  Backups backups(opened, names);
   Board board(lake.env.clock);
   std::vector<std::future<bool>> runs;
   runs.reserve(names.size());
@@ -128,16 +152,21 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
   }
 
   MemoryTrimmer trimmer(lake.env.clock, budget_bytes);
+  const auto tick = [&] {
+    trimmer.Tick();
+    backups.Tick();
+  };
   int exit_status = 0;
   for (std::future<bool>& run : runs) {
-    while (run.wait_for(kTickInterval) != std::future_status::ready) trimmer.Tick();
+    while (run.wait_for(kTickInterval) != std::future_status::ready) tick();
     if (!run.get()) exit_status = 1;
   }
   if (jobs.once) {
     if (!stop.stop_requested()) autopilot.RunOnce(stop);
+    if (!stop.stop_requested() && exit_status == 0) backups.Write();
   } else if (names.empty()) {
     log::Notice("Maintaining the tables that ask for it, until stopped.");
-    for (; !stop.stop_requested(); trimmer.Tick()) lake.env.clock.Sleep(kTickInterval, stop);
+    for (; !stop.stop_requested(); tick()) lake.env.clock.Sleep(kTickInterval, stop);
   }
   return exit_status;
 }

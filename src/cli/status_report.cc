@@ -41,12 +41,17 @@ std::string Align(const Rows& rows) {
   return text;
 }
 
+std::string HealthOf(const JobReport& job) {
+  if (!job.problems.empty()) return "failing";
+  return job.status.warning.empty() ? "ok" : "warning";
+}
+
 std::vector<std::string> JobRow(const JobReport& job) {
   const mirror::Status& status = job.status;
   const std::optional<int64_t> commits = CommitsPerDay(status);
   return {status.name,
           status.state,
-          job.problems.empty() ? "ok" : "failing",
+          HealthOf(job),
           status.lag ? FormatDuration(*status.lag) : "-",
           FormatBytes(status.retained_log_bytes),
           commits ? FormatCount(*commits) : "-",
@@ -87,6 +92,7 @@ Json ToJson(const JobReport& job) {
           {"table_commits", status.table_commits},
           {"table_commits_per_day", commits ? Json(*commits) : Json()},
           {"error", TextOrNull(status.error)},
+          {"warning", TextOrNull(status.warning)},
           {"tables", std::move(tables)},
           {"advice", std::move(advice)}};
 }
@@ -98,7 +104,7 @@ JobReport Assess(mirror::Status status, std::optional<Duration> max_lag) {
   if (status.failing()) {
     if (!status.error.empty()) problems.push_back(status.error);
     for (const mirror::TableStatus& table : status.tables) {
-      if (table.state == "failed") problems.push_back(Format("{}: {}", table.name, table.error));
+      if (!table.error.empty()) problems.push_back(Format("{}: {}", table.name, table.error));
     }
     if (problems.empty()) problems.push_back(status.state);
   }
@@ -125,6 +131,8 @@ std::string ReportAsTables(const std::vector<JobReport>& jobs) {
     for (const std::string& problem : job.problems) {
       problems += log::PrintableLine(Format("{}: {}", job.status.name, problem)) + '\n';
     }
+    if (job.status.warning.empty()) continue;
+    problems += log::PrintableLine(Format("{}: {}", job.status.name, job.status.warning)) + '\n';
   }
   std::string text = Align(job_rows);
   if (table_rows.size() > 1) text += '\n' + Align(table_rows);

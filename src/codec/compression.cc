@@ -134,6 +134,15 @@ std::string Deflate(std::string_view bytes) {
   return output;
 }
 
+std::string Gzip(std::string_view text) {
+  constexpr std::string_view kHeader("\x1F\x8B\x08\0\0\0\0\0\0\xFF", 10);
+  std::string bytes = std::string(kHeader) + Deflate(text);
+  for (const uint32_t word : {Crc32(text), static_cast<uint32_t>(text.size())}) {
+    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(word >> shift);
+  }
+  return bytes;
+}
+
 uint32_t Crc32(std::string_view bytes) {
   return static_cast<uint32_t>(
       crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));

@@ -14,6 +14,7 @@ std::string Decompress(Compression compression, std::string_view bytes, size_t m
 
 // In the form Compression::kRawDeflate. `bytes` is under 2 GiB.
 std::string Deflate(std::string_view bytes);
+std::string Gzip(std::string_view text);  // Likewise, as a whole file.
 
 uint32_t Crc32(std::string_view bytes);
 

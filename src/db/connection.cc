@@ -82,6 +82,13 @@ void Connection::Configure() {
   Run("PRAGMA temp_store = MEMORY");
 }
 
+bool Connection::HasMoved() {
+  const std::scoped_lock lock(mutex_);
+  int moved = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
 int64_t Connection::Execute(std::string_view sql, Parameters parameters) {
   int64_t changed = 0;
   Transact([&] {

@@ -65,6 +65,7 @@ class Connection {
   // Runs `body` on one unchanging view of the database, and blocks no other process.
   void Snapshot(const std::function<void()>& body);
 
+  bool HasMoved();  // The file that is open is no longer the one at its path.
   const std::filesystem::path& path() const { return path_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -138,6 +139,31 @@ struct DropCollection {
   bool if_exists = false;
 };
 
+// A pattern of a source's tables. What is absent stays as it is.
+struct MirrorTables {
+  std::string pattern;
+  std::optional<std::vector<iceberg::PartitionTerm>> partitioning;
+  std::optional<std::set<std::string>> excluded;
+};
+struct CreateMirror {
+  std::string name;
+  bool if_not_exists = false;
+  std::string url;  // One of these two is empty.
+  std::string collection;
+  std::string warehouse;
+  std::vector<MirrorTables> tables;
+  std::map<std::string, std::string> options;  // Names are in lower case.
+};
+struct AlterMirror {
+  enum class Action : uint8_t { kAdd, kDrop, kPause, kResume, kSet };
+  std::string name;
+  Action action = Action::kSet;
+  MirrorTables tables;  // With no pattern, a pause or a resumption is of them all.
+  std::map<std::string, std::string> options;
+};
+struct VerifyMirror {
+  std::string name;
+};
 struct DropMirror {
   std::string name;
   bool if_exists = false;
@@ -148,10 +174,10 @@ struct ResyncTable {
   std::string table;  // "schema.table".
 };
 
-using Command =
-    std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace, DropNamespace,
-                 CreateTable, AlterTable, Rename, Drop, CreateView, Show, Call, CreateCollection,
-                 AlterCollection, DropCollection, DropMirror, ResyncTable>;
+using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace,
+                             DropNamespace, CreateTable, AlterTable, Rename, Drop, CreateView, Show,
+                             Call, CreateCollection, AlterCollection, DropCollection, CreateMirror,
+                             AlterMirror, VerifyMirror, DropMirror, ResyncTable>;
 
 struct Parsed {
   Command command;

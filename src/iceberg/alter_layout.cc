@@ -5,6 +5,7 @@
 #include "iceberg/column_path.h"
 #include "iceberg/definition_change.h"
 #include "iceberg/draft.h"
+#include "iceberg/schema_rules.h"
 #include "table/table.h"
 
 namespace tarn::iceberg {
@@ -219,6 +220,26 @@ void DefinePartitioning(Draft& draft, const std::vector<PartitionTerm>& terms) {
     FreeName(draft, field.name);
     draft.partitioning.push_back(field);
   }
+}
+
+PartitionSpec SpecFor(const std::vector<PartitionTerm>& terms, const table::Schema& schema,
+                      const Metadata* base, Random& random) {
+  Metadata next;
+  if (base != nullptr) {
+    next.specs = base->specs;
+    next.default_spec_id = base->default_spec_id;
+    next.last_partition_id = base->last_partition_id;
+  }
+  next.schemas = {{.schema = schema}};
+  Draft draft(next, random);
+  DefinePartitioning(draft, terms);
+  PartitionSpec spec{.fields = draft.partitioning};
+  for (const PartitionSpec& old : next.specs) spec.id = std::max(spec.id, old.id + 1);
+  const auto same = std::ranges::find(next.specs, spec.fields, &PartitionSpec::fields);
+  spec = same != next.specs.end() ? *same : next.specs.emplace_back(spec);
+  next.default_spec_id = spec.id;
+  CheckSpecsFit(next);
+  return spec;
 }
 
 }  // namespace tarn::iceberg

@@ -20,6 +20,11 @@ std::unique_ptr<Change> AlterTable(const storage::Env& env, const TableName& tab
                                    const std::vector<Alteration>& alterations,
                                    const Metadata& base);
 
+// The spec that `terms` give rows of `schema`, in the table `base` or, if that is null, a new one.
+// Throws unless the table can have that schema and spec.
+PartitionSpec SpecFor(const std::vector<PartitionTerm>& terms, const table::Schema& schema,
+                      const Metadata* base, Random& random);
+
 // Code::kNotFound, naming the path, if there is none.
 const table::Field& FindColumn(const table::Schema& schema, const ColumnPath& path);
 ColumnPath PathOf(const table::Schema& schema, table::FieldId id);  // Empty if there is none.

@@ -78,6 +78,12 @@ void AddSchemaChange(const table::Schema& schema, const Metadata& base, TableCom
   commit.updates.emplace_back(SetCurrentSchema{id});
 }
 
+void AddSpecChange(const PartitionSpec& spec, const Metadata& base, TableCommit& commit) {
+  if (spec == base.spec()) return;
+  if (std::ranges::count(base.specs, spec) == 0) commit.updates.emplace_back(AddSpec{spec});
+  commit.updates.emplace_back(SetDefaultSpec{spec.id});
+}
+
 // All of the edit but its snapshot.
 TableCommit StartCommit(const storage::Env& env, const SnapshotEdit& edit, const Metadata* latest) {
   TableCommit commit{.table = edit.table};
@@ -92,6 +98,7 @@ TableCommit StartCommit(const storage::Env& env, const SnapshotEdit& edit, const
         AssertCurrentSchemaId{latest->current_schema_id},
         AssertLastAssignedFieldId{latest->last_column_id}};
     if (edit.schema) AddSchemaChange(*edit.schema, *latest, commit);
+    if (edit.spec) AddSpecChange(*edit.spec, *latest, commit);
   }
   if (!edit.remove_properties.empty()) {
     commit.updates.emplace_back(RemoveProperties{edit.remove_properties});

@@ -50,6 +50,7 @@ struct SnapshotEdit {
   // Becomes current. Its field ids are kept: those of new columns should be above the table's
   // last_column_id. Unless all files are removed, the old ones must fit it: Code::kInvalid.
   std::optional<table::Schema> schema;
+  std::optional<PartitionSpec> spec;  // Becomes the default. Its id is its own or a new one.
   // The data and delete files that the table has when the edit commits, whoever added them.
   bool remove_all_files = false;
   // Data files, and position delete files, which may name data files added here.

@@ -7,6 +7,8 @@
 
 #include "mirror/layout.h"
 #include "mirror/net_changes.h"
+#include "mirror/reshape.h"
+#include "mirror/rewrites.h"
 #include "mirror/row_ids.h"
 #include "mirror/stored_rows.h"
 #include "source/changes.h"
@@ -39,7 +41,12 @@ class Applier {
 
   // Throws Code::kCorrupt if the changes do not fit the stored rows.
   void Apply(const source::TableChanges& changes, const Window& window);
+  // Goes on with other columns. If `plan` has fills, every row is written again.
+  void Reshape(Layout layout, const ReshapePlan& plan);
+  // As KeepDeletedRows(), for a copy that is caught up.
+  void KeepDeletedRowsOf(const iceberg::MetadataPtr& replaced);
 
+  int64_t CountBytes() const;  // Of the data files.
   bool has_pending() const { return pending_.truncated || !pending_.files.empty() || has_deletes_; }
   // Writes the delete file. Nothing more may be applied before Committed().
   const Pending& Prepare();
@@ -48,11 +55,15 @@ class Applier {
   void Committed(iceberg::MetadataPtr table);
 
  private:
-  void Truncate();
+  void Replace(const std::vector<IndexedFile>& files);
+  void RewriteAll(const Rewrite& rewrite);
+  void ApplyRows(const source::TableChanges& changes, const Window& window);
+  void Add(const std::vector<IndexedFile>& files);
   bool is_v3() const { return layout_.format_version >= 3; }
 
   storage::Env env_;
   Layout layout_;
+  std::stop_token stop_;
   std::unique_ptr<StoredRows> stored_;
   RowIds row_ids_;
   Pending pending_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <stop_token>
 #include <string>
@@ -24,7 +25,13 @@ struct Context {
   Limits limits;
   std::stop_token stop;
   maintenance::Autopilot* autopilot = nullptr;
+  state::Job job;  // As stored. A session ends when that changes.
+  // It runs only to answer a verification, and so must mend nothing.
+  bool verifying = false;
 };
+
+// Ends a session whose context is out of date.
+struct Redefined : std::exception {};
 
 // Each holds one entry for each live copy, named by its id.
 inline std::filesystem::path SpoolFolder(const catalog::Lake& lake, const Definition& definition) {

@@ -30,11 +30,11 @@ auto InLake(const Work& work) {
 }  // namespace
 
 Copier::Copier(const storage::Env& env, source::Source& source, std::vector<CopyTask> tasks,
-               size_t readers, int64_t range_bytes)
-    : env_(env), tasks_(std::move(tasks)) {
-  thread_ = std::jthread([this, &source, readers, range_bytes](const std::stop_token& stop) {
+               const CopyLimits& limits)
+    : env_(env), tasks_(std::move(tasks)), limits_(limits) {
+  thread_ = std::jthread([this, &source](const std::stop_token& stop) {
     try {
-      Run(source, readers, range_bytes, stop);
+      Run(source, stop);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
@@ -66,11 +66,12 @@ void Copier::Post(CopyEvent event) {
   events_.push_back(std::move(event));
 }
 
-void Copier::Run(source::Source& source, size_t readers, int64_t range_bytes,
-                 const std::stop_token& stop) {
+void Copier::Run(source::Source& source, const std::stop_token& stop) {
+  source::SnapshotRequest request{.readers = limits_.readers};
+  for (const CopyTask& task : tasks_) request.tables.push_back(task.table);
   source::Snapshot snapshot;
   try {
-    snapshot = source.OpenSnapshot(readers, stop);
+    snapshot = source.OpenSnapshot(request, stop);
   } catch (const Error& error) {
     if (error.code() != Code::kUnavailable) throw;
     refusal_ = error.what();
@@ -85,9 +86,9 @@ void Copier::Run(source::Source& source, size_t readers, int64_t range_bytes,
   for (const CopyTask& task : tasks_) {
     Attempt(task, [&] {
       const std::vector<source::Range> ranges =
-          task.ranges
-              ? *task.ranges
-              : snapshot.readers[0]->Plan(*task.table, snapshot.readers.size(), range_bytes);
+          task.ranges ? *task.ranges
+                      : snapshot.readers[0]->Plan(*task.table, snapshot.readers.size(),
+                                                  limits_.range_bytes);
       if (!task.ranges) {
         Post({task.table->name, task.copy_id, CopyEvent::Planned{snapshot.position, ranges}});
       }
@@ -101,7 +102,7 @@ void Copier::Run(source::Source& source, size_t readers, int64_t range_bytes,
     for (size_t i = next++; i < items.size(); i = next++) {
       const Item& item = items[i];
       Attempt(*item.task, [&] {
-        CopyRange(*snapshot.readers[reader], *item.task, item.index, item.range, snapshot.position);
+        CopyRange(*snapshot.readers[reader], *item.task, item.index, item.range, snapshot, stop);
       });
     }
   });
@@ -130,9 +131,11 @@ void Copier::Attempt(const CopyTask& task, const std::function<void()>& work) {
 }
 
 void Copier::CopyRange(source::SnapshotReader& reader, const CopyTask& task, size_t index,
-                       const source::Range& range, source::Position snapshot) {
+                       const source::Range& range, const source::Snapshot& snapshot,
+                       const std::stop_token& stop) {
   RowWriter writer(env_, task.layout);
-  CopyEvent::Finished finished{.index = index, .range = {.snapshot = snapshot}};
+  CopyEvent::Finished finished{.index = index, .range = {.snapshot = snapshot.position}};
+  finished.range.exact = !snapshot.inexact.contains(task.table->name);
   const auto write = [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t source_bytes) {
     if (task.control->cancelled) throw Error(Code::kConflict, "its copy is no longer wanted");
     InLake([&] {
@@ -142,8 +145,10 @@ void Copier::CopyRange(source::SnapshotReader& reader, const CopyTask& task, siz
     task.control->unrecorded_rows += batch->num_rows();
     task.control->unrecorded_bytes += source_bytes;
     finished.reported_bytes += source_bytes;
+    throttle_.Take(source_bytes, stop);
   };
-  finished.altered = reader.Read(*task.table, range, {write, task.layout.limits.batch_bytes});
+  finished.altered = reader.Read(*task.table, range,
+                                 {write, throttle_.BatchBytes(task.layout.limits.batch_bytes)});
   for (IndexedFile& written : InLake([&] { return writer.Finish(); })) {
     finished.range.files.push_back(std::move(written.file));
   }

@@ -17,6 +17,7 @@
 #include "mirror/insertion_times.h"
 #include "mirror/layout.h"
 #include "mirror/records.h"
+#include "mirror/throttle.h"
 #include "source/source.h"
 #include "storage/env.h"
 
@@ -57,12 +58,18 @@ struct CopyEvent {
   std::variant<Planned, Finished, source::Interruption> what;
 };
 
+struct CopyLimits {
+  size_t readers = 1;
+  int64_t range_bytes = 0;  // These two are as in Options.
+  int64_t bytes_per_second = 0;
+};
+
 // Copies some tables' unfinished ranges under one snapshot, in the background and in parallel.
 // Destroying it stops that, and deletes the files of ranges that were not taken.
 class Copier {
  public:
   Copier(const storage::Env& env, source::Source& source, std::vector<CopyTask> tasks,
-         size_t readers, int64_t range_bytes);
+         const CopyLimits& limits);
   ~Copier();
 
   // Once true, the next Take() gives all that is left.
@@ -73,15 +80,17 @@ class Copier {
   const std::string& refusal() const { return refusal_; }
 
  private:
-  void Run(source::Source& source, size_t readers, int64_t range_bytes,
-           const std::stop_token& stop);
+  void Run(source::Source& source, const std::stop_token& stop);
   void CopyRange(source::SnapshotReader& reader, const CopyTask& task, size_t index,
-                 const source::Range& range, source::Position snapshot);
+                 const source::Range& range, const source::Snapshot& snapshot,
+                 const std::stop_token& stop);
   void Attempt(const CopyTask& task, const std::function<void()>& work);
   void Post(CopyEvent event);
 
   storage::Env env_;
   std::vector<CopyTask> tasks_;
+  CopyLimits limits_;
+  Throttle throttle_{env_.clock, limits_.bytes_per_second};
   std::mutex mutex_;
   std::vector<CopyEvent> events_;
   std::exception_ptr failure_;

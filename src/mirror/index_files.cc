@@ -25,13 +25,9 @@ std::mutex rebuild_mutex;
 
 RunPtr BuildRun(const storage::Env& env, const Layout& layout, const LiveFile& file,
                 const fs::path& folder, const std::stop_token& stop) {
-  table::Schema projection;
-  for (const int column : layout.key_columns) {
-    projection.fields.push_back(layout.schema.fields[column]);
-  }
-  if (layout.has_metadata_columns()) {
-    projection.fields.push_back(layout.schema.fields[layout.source_columns]);
-  }
+  table::Schema projection{layout.key_fields()};
+  if (layout.has_metadata_columns()) projection.fields.push_back(layout.inserted_at());
+  if (layout.soft_deletes()) projection.fields.push_back(layout.deleted());
   const int64_t now = env.clock.Now().time_since_epoch().count();
   RunBuilder run(folder, env.random, layout.limits.index_bytes);
   scan::PositionDeletes none(env);
@@ -39,6 +35,11 @@ RunPtr BuildRun(const storage::Env& env, const Layout& layout, const LiveFile& f
   while (const auto batch = reader.Next()) {
     if (stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
     arrow::ArrayVector keys = batch->columns();
+    std::shared_ptr<arrow::BooleanArray> deleted;
+    if (layout.soft_deletes()) {
+      deleted = std::static_pointer_cast<arrow::BooleanArray>(keys.back());
+      keys.pop_back();
+    }
     std::shared_ptr<arrow::TimestampArray> inserted_at;
     if (layout.has_metadata_columns()) {
       inserted_at = std::static_pointer_cast<arrow::TimestampArray>(keys.back());
@@ -48,7 +49,8 @@ RunPtr BuildRun(const storage::Env& env, const Layout& layout, const LiveFile& f
     for (int64_t i = 0; i < batch->num_rows(); ++i) {
       const int64_t position = reader.positions()[i];
       if (file.deleted.contains(position)) continue;
-      run.Add(hashes[i], position, inserted_at ? (*inserted_at)[i].value_or(now) : now);
+      run.Add(deleted && (*deleted)[i].value_or(false) ? Buried(hashes[i]) : hashes[i], position,
+              inserted_at ? (*inserted_at)[i].value_or(now) : now);
     }
   }
   return run.Finish(file.task.file.path);

@@ -7,7 +7,7 @@
 #include "mirror/layout.h"
 #include "storage/env.h"
 
-// Runs of the key index for data files that the mirror did not write itself.
+// Runs of the key index for data files that the mirror did not index as it wrote them.
 namespace tarn::mirror {
 
 // Reads the key columns of `file`, unless StageRuns() has.

@@ -15,11 +15,15 @@
 #include "iceberg/table.h"
 #include "maintenance/files.h"
 #include "mirror/index_files.h"
+#include "mirror/reshape.h"
 
 namespace tarn::mirror {
 namespace {
 
 constexpr uint64_t kFewestManifestsToMerge = 30;
+constexpr int64_t kMaxHeldBytes = int64_t{4} << 30;  // Of one paused table's changes.
+// Writing a table again holds the others up, so a larger one is copied in the background.
+constexpr int64_t kMaxRewriteBytes = int64_t{1} << 30;
 
 std::string RangeKey(const std::string& copy_id, size_t index) {
   return Format("{}{}/{}", kRangePrefix, copy_id, index);
@@ -36,6 +40,18 @@ std::string ValueOptionsOf(const Definition& definition) {
   return text;
 }
 
+void FinishRename(const Context& context, TableRecord& record) {
+  catalog::Catalog& catalog = context.lake.catalog;
+  const std::string& prefix = context.options.namespace_prefix;
+  const FormerName former = std::exchange(record.former_name, std::nullopt).value();
+  const iceberg::TableName from{prefix + former.schema_name, former.table_name};
+  const iceberg::TableName to{prefix + record.schema_name, record.table_name};
+  const std::optional<Progress> progress = ProgressOf(catalog.Load(from).get());
+  if (!progress || progress->copy_id != record.copy.id || catalog.Load(to)) return;
+  catalog.CreateNamespace(to.space);
+  catalog.RenameTable(from, to);
+}
+
 MirroredTable::MirroredTable(const Context& context, Journal& journal, const char* key_prefix,
                              std::string name, TableRecord record)
     : context_(context),
@@ -48,6 +64,15 @@ iceberg::TableName MirroredTable::lake_name() const {
   return {context_.options.namespace_prefix + record_.schema_name, record_.table_name};
 }
 
+const std::string& MirroredTable::index_id() const {
+  return record_.copy.index_id.empty() ? record_.copy.id : record_.copy.index_id;
+}
+
+bool MirroredTable::has_pending() const {
+  if (record_.held) return !paused();
+  return record_.reshaping || (applier_ && applier_->has_pending());
+}
+
 void MirroredTable::Save() { journal_.Set(key_prefix_ + name_, Encode(record_)); }
 
 TableStatus MirroredTable::Status() const {
@@ -58,6 +83,14 @@ TableStatus MirroredTable::Status() const {
   } else if (phase() == Phase::kFailed) {
     status.state = "failed";
     status.error = record_.reason;
+  } else if (phase() == Phase::kPaused) {
+    status.state = "paused";
+    if (!paused()) {
+      status.error = Format(
+          "it needs a fresh copy, because {}; allow that with ALTER MIRROR ... RESYNC TABLE or "
+          "RESUME",
+          record_.reason);
+    }
   } else if (phase() == Phase::kDropped) {
     status.state = "dropped";
   } else if (phase() == Phase::kCopying) {
@@ -67,6 +100,7 @@ TableStatus MirroredTable::Status() const {
     const auto bytes = static_cast<double>(copied_bytes_ + control_->unrecorded_bytes);
     status.progress = ShowableFrom() ? 1 : std::min(bytes / static_cast<double>(total_bytes), 0.99);
   }
+  if (paused() && (active() || phase() == Phase::kWaiting)) status.state = "paused";
   return status;
 }
 
@@ -74,9 +108,13 @@ void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished)
   metadata_ = std::move(stored);
   finished_ = std::move(finished);
   UpgradeFormat();
+  if (record_.reshaping) {
+    SettleReshaping(record_, metadata_.get());
+    Save();
+  }
   const Step step = Recover(record_, metadata_.get());
   if (step.action == Step::Action::kCopy) return Wait(step.reason);
-  if (step.action == Step::Action::kShown || phase() == Phase::kStreaming) return BecomeStreaming();
+  if (step.action == Step::Action::kShown || phase() == Phase::kStreaming) return ResumeStreaming();
   if (phase() != Phase::kCopying) return;
   PinOldRows();
   from_ = record_.copy.from;
@@ -90,38 +128,109 @@ void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished)
   }
   try {
     OpenSpool();
+    spec_ = PartitioningOf(context_.definition.Of(name_), iceberg::ParseSchema(record_.copy.schema),
+                           metadata_.get(), context_.lake.env.random);
   } catch (const Error& error) {
-    if (error.code() != Code::kCorrupt) throw;
+    if (error.code() != Code::kCorrupt && error.code() != Code::kInvalid) throw;
     return Wait(error.what());
   }
+  if (paused()) return;
   journal_.Note(name_, "copy_resumed",
                 Format("resuming its copy, with {} of {} ranges kept", finished_.size(),
                        record_.copy.ranges.size()));
 }
 
-bool MirroredTable::Describe(const source::TableInfoPtr& info) {
-  const bool changed = info->fingerprint != record_.fingerprint;
-  if (changed) {
-    record_.fingerprint = info->fingerprint;
-    Save();
+void MirroredTable::ResumeStreaming() {
+  if (!record_.held) record_.copy.spool_bytes = 0;
+  record_.held = paused() || record_.copy.spool_bytes > 0;
+  BecomeStreaming();
+  try {
+    if (record_.held) OpenSpool();
+  } catch (const Error& error) {
+    if (error.code() != Code::kCorrupt) throw;
+    Wait(error.what());
   }
-  if (info_ && !changed) return false;
+}
+
+void MirroredTable::Adopt(const source::TableInfoPtr& info) {
   info_ = info;
+  record_.fingerprint = info->fingerprint;
+  record_.excluded = info->excluded;
+  record_.columns.clear();
+  if (info->excluded.empty()) return;
+  for (const source::Column& column : info->columns) record_.columns.insert(column.name);
+}
+
+bool MirroredTable::Describe(const source::TableInfoPtr& info) {
+  if (info_ && info->fingerprint == record_.fingerprint) return false;
+  Adopt(info);
+  Save();
   return true;
+}
+
+void MirroredTable::Reshape(const source::Reshape& reshape) {
+  if (spool_) throw Error(Code::kCorrupt, "its earlier changes were being held");
+  if (!applier_ || !applier_->has_pending()) FollowCompactions();
+  const OwnColumns own = context_.options.own_columns;
+  const ReshapePlan plan = PlanReshape(record_, *metadata_, reshape, own);
+  Copy& copy = record_.copy;
+  if (!record_.reshaping) {
+    record_.reshaping = {record_.fingerprint, record_.shape, copy.schema, copy.index_id};
+  }
+  Adopt(reshape.table);
+  record_.shape = ShapeOf(*info_, own);
+  copy.schema = iceberg::SchemaToJson(plan.schema);
+  copy.last_field_id = plan.last_field_id;
+  if (plan.rekeys) copy.index_id = context_.lake.env.random.Uuid();
+  if (!plan.fills.empty()) {
+    MakeApplier();
+    if (applier_->CountBytes() > kMaxRewriteBytes) {
+      throw Error(Code::kCorrupt, "its stored rows need the default");
+    }
+  }
+  if (applier_) applier_->Reshape(MakeLayout(), plan);
+  Save();
+  journal_.Note(name_, "schema_change", reshape.summary);
+}
+
+void MirroredTable::Rename(const source::TableInfo& info) {
+  journal_.Erase(key_prefix_ + name_);
+  journal_.Note(info.name, "renamed", Format("it was named {}", name_));
+  record_.former_name = {std::exchange(record_.schema_name, info.schema),
+                         std::exchange(record_.table_name, info.table)};
+  name_ = info.name;
+  info_.reset();
+  Save();
+  journal_.Write();
+  FinishRename(context_, record_);
+  Save();
+}
+
+void MirroredTable::NoteDoubt(const source::Doubt& doubt) {
+  if (!std::exchange(record_.doubt, doubt)) journal_.Warn(name_, "doubt", doubt.message);
+  Save();
 }
 
 void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position from) {
   const storage::Env& env = context_.lake.env;
-  const bool metadata_columns = context_.options.metadata_columns;
+  const OwnColumns own = context_.options.own_columns;
+  const TableSettings& settings = context_.definition.Of(name_);
   Leave(Phase::kCopying, "");
-  info_ = info;
+  Adopt(info);
   from_ = from;
-  record_.fingerprint = info->fingerprint;
-  record_.shape = ShapeOf(*info, metadata_columns);
+  record_.shape = ShapeOf(*info, own);
+  record_.arrangement = ArrangementOf(settings, own);
   metadata_ = context_.lake.catalog.Load(lake_name());
   if (const std::string problem = OwnershipProblem(context_.name, metadata_.get());
       !problem.empty()) {
     return Fail(problem, true);
+  }
+  const table::Schema schema = LakeSchema(*info, own, metadata_.get());
+  try {
+    spec_ = PartitioningOf(settings, schema, metadata_.get(), env.random);
+  } catch (const Error& error) {
+    if (error.code() != Code::kInvalid) throw;
+    return Fail(Format("{}; give it another with ALTER MIRROR ... ADD TABLE", error.what()), true);
   }
   UpgradeFormat();
   PinOldRows();
@@ -132,7 +241,8 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
       metadata_ ? metadata_->location
                 : catalog::NewTableLocation(context_.definition.warehouse, lake_name(), env.random);
   copy.data_folder = metadata_ ? metadata_->data_folder() : copy.location + "/data";
-  copy.schema = iceberg::SchemaToJson(LakeSchema(*info, metadata_columns, metadata_.get()));
+  copy.schema = iceberg::SchemaToJson(schema);
+  copy.spec_id = spec_.id;
   copy.from = from;
   copy.resumable = info->unique_key;
   OpenSpool();
@@ -170,6 +280,9 @@ void MirroredTable::Leave(Phase phase, const std::string& reason) {
   record_.reason = reason;
   record_.failed_under.clear();
   record_.copy = {};
+  record_.held = false;
+  record_.doubt.reset();
+  record_.reshaping.reset();
   Save();
 }
 
@@ -185,6 +298,12 @@ void MirroredTable::EraseRanges() {
 }
 
 void MirroredTable::Wait(const std::string& reason) { Leave(Phase::kWaiting, reason); }
+
+void MirroredTable::AwaitUser(const std::string& reason) {
+  if (phase() == Phase::kPaused) return;
+  Leave(Phase::kPaused, reason);
+  if (!paused()) journal_.Warn(name_, "paused", Status().error);
+}
 
 void MirroredTable::Fail(const std::string& reason, bool until_options_change) {
   if (phase() == Phase::kFailed && record_.reason == reason) return;
@@ -204,12 +323,14 @@ void MirroredTable::MarkDropped(const std::string& reason) {
   }
 }
 
-std::unique_ptr<MirroredTable> MirroredTable::MakeSuccessor(const std::string& reason) {
+std::unique_ptr<MirroredTable> MirroredTable::MakeSuccessor(const std::string& reason,
+                                                            bool asked_for) {
   const TableRecord record{.schema_name = record_.schema_name,
                            .table_name = record_.table_name,
                            .reason = reason,
                            .shown = record_.shown,
-                           .rows = record_.rows};
+                           .rows = record_.rows,
+                           .asked_for = asked_for};
   auto successor = std::make_unique<MirroredTable>(context_, journal_, key_prefix_, name_, record);
   successor->Save();
   key_prefix_ = kOutgoingPrefix;
@@ -227,9 +348,11 @@ Layout MirroredTable::MakeLayout() const {
   Layout layout{
       .schema = iceberg::ParseSchema(copy.schema),
       .source_columns = info_->columns.size(),
+      .own_columns = context_.options.own_columns,
+      .spec = spec_,
       .unique_key = info_->unique_key,
       .data_folder = copy.data_folder,
-      .index_folder = IndexFolder(context_.lake, context_.definition) / copy.id,
+      .index_folder = IndexFolder(context_.lake, context_.definition) / index_id(),
       .hash_seed = XXH3_64bits(copy.id.data(), copy.id.size()),
       .limits = context_.limits,
       .format_version = metadata_ ? metadata_->format_version : context_.options.format_version};
@@ -240,7 +363,7 @@ Layout MirroredTable::MakeLayout() const {
 }
 
 std::optional<CopyTask> MirroredTable::MakeCopyTask() {
-  if (phase() != Phase::kCopying || ShowableFrom()) return std::nullopt;
+  if (phase() != Phase::kCopying || paused() || ShowableFrom()) return std::nullopt;
   CopyTask task{
       .copy_id = record_.copy.id, .table = info_, .layout = MakeLayout(), .control = control_};
   task.insertion_times =
@@ -317,22 +440,43 @@ void MirroredTable::PinOldRows() {
                                             static_cast<int64_t>(*id));
 }
 
+void MirroredTable::MakeApplier() {
+  if (applier_) return;
+  const storage::Env& env = context_.lake.env;
+  applier_ = std::make_unique<Applier>(env, MakeLayout(), metadata_,
+                                       iceberg::Table(env, metadata_).PlanScan({}), context_.stop);
+}
+
 void MirroredTable::Accept(const source::TableChanges& changes) {
   if (spool_) return spool_->Append(changes);
-  if (!has_pending()) FollowCompactions();
-  if (!applier_) {
-    const storage::Env& env = context_.lake.env;
-    applier_ = std::make_unique<Applier>(
-        env, MakeLayout(), metadata_, iceberg::Table(env, metadata_).PlanScan({}), context_.stop);
-  }
+  if (!applier_ || !applier_->has_pending()) FollowCompactions();
+  MakeApplier();
   applier_->Apply(changes, {});
+}
+
+void MirroredTable::ReplaySpool(const Window& window, const std::function<void()>& make_applier) {
+  spool_->Replay(MakeLayout(), [&](const source::TableChanges& changes) {
+    if (context_.stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
+    make_applier();
+    applier_->Apply(changes, window);
+  });
 }
 
 iceberg::SnapshotEdit MirroredTable::Prepare(source::Position position) {
   iceberg::SnapshotEdit edit{.table = lake_name(),
                              .snapshot_id = iceberg::NewSnapshotId(context_.lake.env.random)};
-  if (phase() == Phase::kCopying) PrepareShow(edit);
-  Progress progress{record_.copy.id, position, edit.snapshot_id, copied_rows_};
+  if (phase() == Phase::kCopying) {
+    PrepareShow(edit);
+  } else if (!applier_ || !applier_->has_pending()) {
+    FollowCompactions();
+  }
+  if (record_.held) ReplaySpool({from_, from_}, [this] { MakeApplier(); });
+  if (record_.reshaping) {
+    edit.schema = iceberg::ParseSchema(record_.copy.schema);
+    record_.reshaping->snapshot_id = edit.snapshot_id;
+  }
+  Progress progress{record_.copy.id, position, edit.snapshot_id,
+                    phase() == Phase::kCopying ? copied_rows_ : record_.rows};
   if (applier_) {
     const Applier::Pending& pending = applier_->Prepare();
     if (pending.truncated) {
@@ -350,18 +494,23 @@ iceberg::SnapshotEdit MirroredTable::Prepare(source::Position position) {
 void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
   metadata_ = context_.lake.catalog.Load(lake_name());
   const Layout layout = MakeLayout();
-  if (!OwnershipProblem(context_.name, metadata_.get()).empty() ||
+  if (!OwnershipProblem(context_.name, metadata_.get()).empty() || (!metadata_ && spec_.id != 0) ||
       (metadata_ && metadata_->location != record_.copy.location) ||
-      (metadata_ &&
-       LakeSchema(*info_, layout.has_metadata_columns(), metadata_.get()) != layout.schema)) {
+      (metadata_ && (LakeSchema(*info_, layout.own_columns, metadata_.get()) != layout.schema ||
+                     spec_.id != record_.copy.spec_id ||
+                     std::ranges::any_of(metadata_->specs, [&](const iceberg::PartitionSpec& spec) {
+                       return spec.id == spec_.id && spec != spec_;
+                     })))) {
     throw Error(Code::kCorrupt, "something else changed its table in the lake");
   }
   if (metadata_) {
     edit.remove_all_files = true;
     if (metadata_->schema() != layout.schema) edit.schema = layout.schema;
+    edit.spec = spec_;
   } else {
     edit.create = iceberg::NewTable{.location = record_.copy.location,
                                     .schema = layout.schema,
+                                    .partition_fields = spec_.fields,
                                     .format_version = layout.format_version};
     // The tables commit together, so one threshold would have them all merge in one slow commit.
     edit.set_properties["commit.manifest.min-count-to-merge"] =
@@ -374,23 +523,34 @@ void MirroredTable::PrepareShow(iceberg::SnapshotEdit& edit) {
   edit.set_properties[kOwnerProperty] = context_.name;
   edit.added_files = CopiedFiles();
 
+  const auto make_applier = [&] {
+    if (applier_) return;
+    std::vector<table::ScanTask> tasks;
+    for (const table::DataFile& file : edit.added_files) tasks.push_back({file, file.path});
+    applier_ =
+        std::make_unique<Applier>(context_.lake.env, layout, metadata_, tasks, context_.stop);
+  };
   const Window window = CatchUpWindow(record_.copy, finished_).value_or(Window{});
-  spool_->Replay(layout, [&](const source::TableChanges& changes) {
-    if (context_.stop.stop_requested()) throw Error(Code::kCancelled, "stopped");
-    if (!applier_) {
-      std::vector<table::ScanTask> tasks;
-      for (const table::DataFile& file : edit.added_files) tasks.push_back({file, file.path});
-      applier_ =
-          std::make_unique<Applier>(context_.lake.env, layout, metadata_, tasks, context_.stop);
-    }
-    applier_->Apply(changes, window);
-  });
+  ReplaySpool(window, make_applier);
+  if (record_.doubt && record_.doubt->commit < window.from) record_.doubt.reset();
+  if (!metadata_ || !layout.soft_deletes()) return;
+  make_applier();
+  try {
+    applier_->KeepDeletedRowsOf(metadata_);
+  } catch (const Error& error) {
+    // The copy may be what mends the table.
+    if (error.code() != Code::kCorrupt && error.code() != Code::kNotFound) throw;
+    lost_deleted_rows_ = error.what();
+  }
 }
 
 void MirroredTable::Offer() {
-  if (phase() != Phase::kCopying) return;
-  record_.copy.offered = true;
-  Save();
+  if (!lost_deleted_rows_.empty()) {
+    journal_.Warn(name_, "deleted_rows_lost",
+                  "its deleted rows cannot be kept: " + std::exchange(lost_deleted_rows_, ""));
+  }
+  if (phase() == Phase::kCopying) record_.copy.offered = true;
+  if (phase() == Phase::kCopying || record_.reshaping) Save();
 }
 
 void MirroredTable::HandOver() {
@@ -400,6 +560,9 @@ void MirroredTable::HandOver() {
 void MirroredTable::Committed(iceberg::MetadataPtr metadata) {
   if (applier_) applier_->Committed(metadata);
   metadata_ = std::move(metadata);
+  record_.reshaping.reset();
+  record_.held = false;
+  spool_.reset();
   BecomeStreaming();
 }
 
@@ -409,6 +572,8 @@ void MirroredTable::BecomeStreaming() {
   from_ = progress.position;
   record_.phase = Phase::kStreaming;
   record_.shown = true;
+  record_.asked_for = false;
+  spec_ = metadata_->SpecById(record_.copy.spec_id);
   record_.committed = progress.position;
   record_.rows = progress.rows;
   Save();
@@ -417,6 +582,7 @@ void MirroredTable::BecomeStreaming() {
 void MirroredTable::SyncSpool() {
   if (!spool_) return;
   const int64_t bytes = spool_->Sync();
+  if (record_.held && bytes > kMaxHeldBytes) return Wait("it changed too much while paused");
   if (std::exchange(record_.copy.spool_bytes, bytes) != bytes) Save();
 }
 

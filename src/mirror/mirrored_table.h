@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,9 @@ class MirroredTable {
   const TableRecord& record() const { return record_; }
   iceberg::TableName lake_name() const;
   bool active() const { return phase() == Phase::kCopying || phase() == Phase::kStreaming; }
+  bool paused() const { return context_.definition.Pauses(name_); }
+  bool is_spooling() const { return spool_ != nullptr; }
+  const std::string& index_id() const;
   Phase phase() const { return record_.phase; }
   // Its changes are wanted from here. No commit may be at a lower position.
   source::Position from() const { return from_; }
@@ -41,13 +45,19 @@ class MirroredTable {
   // Takes the source's latest description, which shows no drift. True if it is a new one.
   bool Describe(const source::TableInfoPtr& info);
   void StartCopy(const source::TableInfoPtr& info, source::Position from);
-  // These three give up the copy and the changes that are not committed. Committed rows stay.
+  // Of a streaming table. Throws Code::kCorrupt if only a fresh copy will do.
+  void Reshape(const source::Reshape& reshape);
+  // Of a streaming table, whose new name the lake does not have. It writes the journal.
+  void Rename(const source::TableInfo& info);
+  void NoteDoubt(const source::Doubt& doubt);
+  // These four give up the copy and the changes that are not committed. Committed rows stay.
   void Wait(const std::string& reason);
+  void AwaitUser(const std::string& reason);
   void Fail(const std::string& reason, bool until_options_change);
   void MarkDropped(const std::string& reason);
   // Hands the record's key to a new object that waits for a copy, whatever the source's table has
   // become. This one goes on under kOutgoingPrefix.
-  std::unique_ptr<MirroredTable> MakeSuccessor(const std::string& reason);
+  std::unique_ptr<MirroredTable> MakeSuccessor(const std::string& reason, bool asked_for);
   void Forget();  // Leaves no record.
 
   // Absent if no range is left to copy.
@@ -58,7 +68,7 @@ class MirroredTable {
   std::optional<source::Position> ShowableFrom() const;
 
   void Accept(const source::TableChanges& changes);
-  bool has_pending() const { return applier_ && applier_->has_pending(); }
+  bool has_pending() const;
   // The commit that brings the table up to `position`. For a copy, this catches it up.
   iceberg::SnapshotEdit Prepare(source::Position position);
   // To be journalled before the commit: from here on the copy's files may be in use.
@@ -72,7 +82,11 @@ class MirroredTable {
  private:
   void Save();
   void Leave(Phase phase, const std::string& reason);
+  void Adopt(const source::TableInfoPtr& info);
+  void ResumeStreaming();
   void BecomeStreaming();
+  void MakeApplier();
+  void ReplaySpool(const Window& window, const std::function<void()>& make_applier);
   void EraseRanges();
   void UpgradeFormat();
   void FollowCompactions();
@@ -85,19 +99,24 @@ class MirroredTable {
   const Context& context_;
   Journal& journal_;
   const char* key_prefix_;
-  const std::string name_;
+  std::string name_;
   TableRecord record_;
   source::TableInfoPtr info_;
   source::Position from_{};
   iceberg::MetadataPtr metadata_;
+  iceberg::PartitionSpec spec_;
   std::unique_ptr<Applier> applier_;  // Made at the first change, since it reads the table.
   std::unique_ptr<Spool> spool_;
   std::unique_ptr<state::Hold> pin_;  // On the rows whose insertion times a copy keeps.
   FinishedRanges finished_;
   std::shared_ptr<CopyControl> control_ = std::make_shared<CopyControl>();
   int64_t copied_rows_ = 0;
-  int64_t copied_bytes_ = 0;  // Of the source.
+  int64_t copied_bytes_ = 0;       // Of the source.
+  std::string lost_deleted_rows_;  // Why the copy that is being shown lacks them.
 };
+
+// Completes the renaming of a table that a crash cut short. `record` has a former name.
+void FinishRename(const Context& context, TableRecord& record);
 
 // The options that decide whether a value fits, as one text.
 std::string ValueOptionsOf(const Definition& definition);

@@ -1,7 +1,10 @@
 #include "mirror/net_changes.h"
 
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <tuple>
 
 #include "base/error.h"
@@ -27,6 +30,13 @@ struct Event {
   }
 };
 
+bool HasOldKey(ChangeKind kind) {
+  return kind == ChangeKind::kRekey || kind == ChangeKind::kDelete;
+}
+bool HasRow(ChangeKind kind) {
+  return kind != ChangeKind::kDelete && kind != ChangeKind::kTruncate;
+}
+
 size_t FirstAt(const source::TableChanges& changes, source::Position position) {
   return std::ranges::lower_bound(changes.commits, position) - changes.commits.begin();
 }
@@ -45,8 +55,8 @@ std::vector<Event> ListEvents(const KeyedChanges& input, size_t first) {
   int32_t old = kNone;
   for (uint32_t i = 0; i < input.changes.kinds.size(); ++i) {
     const ChangeKind kind = input.changes.kinds[i];
-    const bool has_old = kind == ChangeKind::kRekey || kind == ChangeKind::kDelete;
-    const bool has_row = kind != ChangeKind::kDelete && kind != ChangeKind::kTruncate;
+    const bool has_old = HasOldKey(kind);
+    const bool has_row = HasRow(kind);
     old += has_old ? 1 : 0;
     row += has_row ? 1 : 0;
     if (i < first) continue;
@@ -91,7 +101,9 @@ class Resolver {
 
   void Replay(std::span<const Event> events, std::span<const Match> stored) {
     stored_ = stored;
+    std::optional<Grave> last;
     for (const Event& event : events) {
+      removed_.reset();
       if (event.change < first_exact_) {
         // A row that changes its key may find a later row under the old one, so it inherits
         // nothing.
@@ -104,29 +116,84 @@ class Resolver {
         Remove(event.row);
       }
       if (event.adds) pending_.push_back(event.row);
+      if (!input_.soft_deletes || event.adds || !removed_) continue;
+      removed_->key = event.hash;
+      if (event.row != kNone) removed_->mark = Mark::kLeftBehind;
+      // With no unique key, every update gives a row another key, and rows cannot come back.
+      if (input_.unique_key) {
+        last = removed_;
+      } else if (event.row == kNone) {
+        graves_.push_back(*removed_);
+      }
+    }
+    if (last && Count() == 0) graves_.push_back(*last);
+    if (input_.soft_deletes && input_.unique_key &&
+        (last || std::ranges::any_of(events, [&](const Event& event) {
+           return event.adds && (!event.removes || event.change < first_exact_);
+         }))) {
+      outdated_.push_back({Buried(events.front().hash), std::numeric_limits<uint32_t>::max()});
     }
     for (const int32_t row : pending_) survives_[row] = 1;
     pending_.clear();
   }
 
-  NetChanges Finish() {
+  // The marked rows, if there are any, of keys that came back or were deleted again.
+  std::span<const Probe> Outdated() {
+    std::ranges::sort(outdated_, {}, &Probe::hash);
+    return outdated_;
+  }
+
+  NetChanges Finish(std::span<const Match> outdated) {
+    for (const Match& match : outdated) result_.deleted.push_back(match.row);
+    if (input_.soft_deletes) result_.marks.resize(survives_.size());
+    for (const Grave& grave : graves_) {
+      if (grave.row == kNone) continue;
+      survives_[grave.row] = 1;
+      result_.marks[grave.row] = grave.mark;
+    }
     for (uint32_t row = 0; row < survives_.size(); ++row) {
       if (previous_[row] != kNone) result_.origins[row] = result_.origins[previous_[row]];
       if (survives_[row] != 0) result_.survivors.push_back(row);
     }
     FindFills();
+    for (const Grave& grave : graves_) {
+      if (grave.row == kNone) AddStoredRow(grave);
+    }
     return std::move(result_);
   }
 
  private:
+  using Mark = NetChanges::Mark;
+
+  // A removed row that stays, marked.
+  struct Grave {
+    int32_t row = kNone;     // Of the changes.
+    int32_t stored = kNone;  // Or else of NetChanges::deleted.
+    KeyHash key;
+    Mark mark = Mark::kDeleted;
+  };
+
+  void AddStoredRow(const Grave& grave) {
+    const auto row = static_cast<uint32_t>(result_.origins.size());
+    result_.origins.push_back(grave.stored);
+    result_.survivors.push_back(row);
+    result_.marks.push_back(grave.mark);
+    result_.stored_keys.push_back(grave.key);
+    for (int column = 0; column < input_.changes.rows->num_columns(); ++column) {
+      result_.fills.push_back({row, static_cast<uint32_t>(column)});
+    }
+  }
+
   size_t Count() const { return pending_.size() + stored_.size(); }
 
   void Remove(int32_t heir) {
     if (!pending_.empty()) {
       if (heir != kNone) previous_[heir] = pending_.back();
+      removed_ = {.row = pending_.back()};
       pending_.pop_back();
       return;
     }
+    removed_ = {.stored = static_cast<int32_t>(result_.deleted.size())};
     if (heir != kNone) result_.origins[heir] = static_cast<int32_t>(result_.deleted.size());
     result_.deleted.push_back(stored_.front().row);
     stored_ = stored_.subspan(1);
@@ -160,12 +227,33 @@ class Resolver {
   // The rows that the current key has.
   std::vector<int32_t> pending_;
   std::span<const Match> stored_;
+  std::optional<Grave> removed_;  // By the current event.
+  std::vector<Grave> graves_;
+  std::vector<Probe> outdated_;
 };
 
 }  // namespace
 
 bool Truncates(const source::TableChanges& changes, const Window& window) {
   return FirstThatCounts(changes, window) > FirstAt(changes, window.from);
+}
+
+source::TableChanges Slice(const source::TableChanges& changes, size_t begin, size_t end) {
+  const auto before = std::span(changes.kinds).first(begin);
+  const auto kinds = std::span(changes.kinds).subspan(begin, end - begin);
+  const auto commits = std::span(changes.commits).subspan(begin, end - begin);
+  const int64_t first_row = std::ranges::count_if(before, HasRow);
+  source::TableChanges slice{
+      .kinds = {kinds.begin(), kinds.end()},
+      .commits = {commits.begin(), commits.end()},
+      .rows = changes.rows->Slice(first_row, std::ranges::count_if(kinds, HasRow)),
+      .old_keys = changes.old_keys->Slice(std::ranges::count_if(before, HasOldKey),
+                                          std::ranges::count_if(kinds, HasOldKey))};
+  for (const auto [row, column] : changes.unchanged) {
+    if (row < first_row || row >= first_row + slice.rows->num_rows()) continue;
+    slice.unchanged.push_back({static_cast<uint32_t>(row - first_row), column});
+  }
+  return slice;
 }
 
 NetChanges Resolve(const KeyedChanges& input, const Window& window,
@@ -185,7 +273,8 @@ NetChanges Resolve(const KeyedChanges& input, const Window& window,
     while (end < matches.size() && probes[matches[end].probe].hash == history.front().hash) ++end;
     resolver.Replay(history, std::span(matches).subspan(start, end - start));
   });
-  return resolver.Finish();
+  const std::span<const Probe> outdated = resolver.Outdated();
+  return resolver.Finish(outdated.empty() ? std::vector<Match>() : find(outdated));
 }
 
 }  // namespace tarn::mirror

@@ -29,10 +29,20 @@ struct NetChanges {
     int32_t source_row = kNone;  // Or none: it is in the stored row, `deleted[origins[row]]`.
   };
 
+  enum class Mark : uint8_t {
+    kLive,
+    kDeleted,
+    kLeftBehind,  // Deleted, and another row goes on as it under a new key.
+  };
+
   std::vector<StoredRow> deleted;
   std::vector<uint32_t> survivors;  // Ascending, of the changes' rows.
   std::vector<int32_t> origins;     // For each of the changes' rows, the deleted row it stems from.
   std::vector<Fill> fills;          // By row.
+  // With soft deletes: a mark for each row, and the keys of the stored rows that are to be marked.
+  // Those count as rows after the changes' own, with every cell unchanged.
+  std::vector<Mark> marks;
+  std::vector<KeyHash> stored_keys;
 };
 
 struct KeyedChanges {
@@ -40,10 +50,14 @@ struct KeyedChanges {
   std::span<const KeyHash> row_keys;
   std::span<const KeyHash> old_keys;
   bool unique_key = false;
+  bool soft_deletes = false;
 };
 
 // True if the stored rows must be removed before the net changes are worked out.
 bool Truncates(const source::TableChanges& changes, const Window& window);
+
+// The changes from `begin` up to `end`.
+source::TableChanges Slice(const source::TableChanges& changes, size_t begin, size_t end);
 
 // Does no I/O but through `find`, which is KeyIndex::Find(). Throws Code::kCorrupt if the changes
 // do not fit the stored rows.

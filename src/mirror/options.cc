@@ -26,20 +26,41 @@ bool ParseFlag(const std::string& text) {
   throw Error(Code::kInvalid, "it must be true or false");
 }
 
-size_t ParseParallelism(const std::string& text) {
-  constexpr size_t kMax = 256;
-  size_t count = 0;
+int64_t ParseCount(const std::string& text, int64_t most) {
+  int64_t count = 0;
   const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMax) {
-    throw Error(Code::kInvalid, "it must be a whole number from 1 to {}", kMax);
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > most) {
+    throw Error(Code::kInvalid, "it must be a whole number from 1 to {}", FormatCount(most));
   }
   return count;
+}
+
+// True for the second of two words.
+bool ParseChoice(const std::string& text, std::string_view first, std::string_view second) {
+  const std::string word = ToLower(text);
+  if (word != first && word != second) {
+    throw Error(Code::kInvalid, "it must be {} or {}", first, second);
+  }
+  return word == second;
 }
 
 int64_t ParseSize(const std::string& text) {
   const int64_t bytes = ParseBytes(text);
   if (bytes < 1) throw Error(Code::kInvalid, "it must be more than nothing");
   return bytes;
+}
+
+int64_t ParseRate(const std::string& text) {
+  if (ToLower(text) == "none") return 0;
+  return ParseSize(text.ends_with("/s") ? text.substr(0, text.size() - 2) : text);
+}
+
+source::CopyLock ParseCopyLock(const std::string& text) {
+  const std::string word = ToLower(text);
+  if (word == "auto") return source::CopyLock::kAuto;
+  if (word == "always") return source::CopyLock::kAlways;
+  if (word == "never") return source::CopyLock::kNever;
+  throw Error(Code::kInvalid, "it must be auto, always or never");
 }
 
 Duration ParseInterval(const std::string& text) {
@@ -58,7 +79,7 @@ table::Type ParseNumericAs(const std::string& text) {
 }
 
 // A comma inside parentheses or quotes does not end an item.
-std::map<std::string, table::Type> ParseColumnTypes(const std::string& text) {
+std::vector<std::string> SplitItems(const std::string& text) {
   std::vector<std::string> items(1);
   bool in_parentheses = false;
   bool in_quotes = false;
@@ -71,9 +92,20 @@ std::map<std::string, table::Type> ParseColumnTypes(const std::string& text) {
       items.back() += c;
     }
   }
+  for (std::string& item : items) item = Trim(item);
+  std::erase(items, "");
+  return items;
+}
+
+source::Exclusions ParseExclusions(const std::string& text) {
+  source::Exclusions excluded;
+  for (const std::string& item : SplitItems(text)) excluded.Add(item);
+  return excluded;
+}
+
+std::map<std::string, table::Type> ParseColumnTypes(const std::string& text) {
   std::map<std::string, table::Type> types;
-  for (const std::string& item : items) {
-    if (Trim(item).empty()) continue;
+  for (const std::string& item : SplitItems(text)) {
     const size_t equals = item.rfind('=');
     const std::string column = Trim(item.substr(0, equals));
     if (equals == std::string::npos || std::ranges::count(column, '.') < 2) {
@@ -96,56 +128,60 @@ int32_t ParseFormatVersion(const std::string& text) {
   return text == "2" ? 2 : 3;
 }
 
-bool ParseMaintenance(const std::string& text) {
-  const std::string word = ToLower(text);
-  if (word != "auto" && word != "off") throw Error(Code::kInvalid, "it must be auto or off");
-  return word == "auto";
-}
-
 void RequireOnly(const std::string& text, std::string_view supported) {
   if (ToLower(text) != supported) {
     throw Error(Code::kInvalid, "this version supports only {}", supported);
   }
 }
 
+using Text = const std::string&;
+
+const std::map<std::string, void (*)(Options&, Text)>& Setters() {
+  static const std::map<std::string, void (*)(Options&, Text)> setters = {
+      {"backlog_batch_size",
+       [](Options& o, Text v) { o.stream.backlog_batch_bytes = ParseSize(v); }},
+      {"backlog_threshold",
+       [](Options& o, Text v) {
+         o.stream.backlog_threshold_bytes = ToLower(v) == "off" ? -1 : ParseSize(v);
+       }},
+      {"catalog", [](Options& /*o*/, Text v) { RequireOnly(v, "tarn"); }},
+      {"column_types", [](Options& o, Text v) { o.types.column_types = ParseColumnTypes(v); }},
+      {"commit_budget", [](Options& o, Text v) { o.commit_budget = ParseCount(v, 1'000'000'000); }},
+      {"commit_interval",
+       [](Options& o, Text v) {
+         o.commit_interval = ParseInterval(v);
+         o.interval_stretches = ToLower(v) == "auto";
+       }},
+      {"copy_lock", [](Options& o, Text v) { o.copy_lock = ParseCopyLock(v); }},
+      {"copy_max_rate", [](Options& o, Text v) { o.copy_bytes_per_second = ParseRate(v); }},
+      {"copy_parallelism", [](Options& o, Text v) { o.copy_parallelism = ParseCount(v, 256); }},
+      {"copy_range_size", [](Options& o, Text v) { o.copy_range_bytes = ParseSize(v); }},
+      {"delete_mode",
+       [](Options& o, Text v) { o.own_columns.soft_deletes = ParseChoice(v, "hard", "soft"); }},
+      {"exclude_columns", [](Options& o, Text v) { o.types.excluded = ParseExclusions(v); }},
+      {"format_version", [](Options& o, Text v) { o.format_version = ParseFormatVersion(v); }},
+      {"history", [](Options& o, Text v) { o.history = ParseHistory(v); }},
+      {"maintenance", [](Options& o, Text v) { o.maintenance = !ParseChoice(v, "auto", "off"); }},
+      {"metadata_columns", [](Options& o, Text v) { o.own_columns.metadata = ParseFlag(v); }},
+      {"namespace_prefix", [](Options& o, Text v) { o.namespace_prefix = ParsePrefix(v); }},
+      {"numeric_as", [](Options& o, Text v) { o.types.numeric_as = ParseNumericAs(v); }},
+      {"numeric_rounding", [](Options& o, Text v) { o.types.numeric_rounding = ParseFlag(v); }},
+      {"on_resync",
+       [](Options& o, Text v) { o.ask_before_copy = ParseChoice(v, "auto", "pause"); }},
+      {"publication", [](Options& o, Text v) { o.publication = v; }},
+      {"retained_log_warning",
+       [](Options& o, Text v) { o.retained_log_warning_bytes = ParseSize(v); }},
+  };
+  return setters;
+}
+
 void Set(Options& options, const std::string& name, const std::string& value) {
-  if (name == "commit_interval") {
-    options.commit_interval = ParseInterval(value);
-  } else if (name == "copy_parallelism") {
-    options.copy_parallelism = ParseParallelism(value);
-  } else if (name == "copy_range_size") {
-    options.copy_range_bytes = ParseSize(value);
-  } else if (name == "backlog_threshold") {
-    options.stream.backlog_threshold_bytes = ToLower(value) == "off" ? -1 : ParseSize(value);
-  } else if (name == "backlog_batch_size") {
-    options.stream.backlog_batch_bytes = ParseSize(value);
-  } else if (name == "metadata_columns") {
-    options.metadata_columns = ParseFlag(value);
-  } else if (name == "namespace_prefix") {
-    options.namespace_prefix = ParsePrefix(value);
-  } else if (name == "numeric_as") {
-    options.types.numeric_as = ParseNumericAs(value);
-  } else if (name == "numeric_rounding") {
-    options.types.numeric_rounding = ParseFlag(value);
-  } else if (name == "column_types") {
-    options.types.column_types = ParseColumnTypes(value);
-  } else if (name == "delete_mode") {
-    RequireOnly(value, "hard");
-  } else if (name == "format_version") {
-    options.format_version = ParseFormatVersion(value);
-  } else if (name == "maintenance") {
-    options.maintenance = ParseMaintenance(value);
-  } else if (name == "history") {
-    options.history = ParseHistory(value);
-  } else if (name == "catalog") {
-    RequireOnly(value, "tarn");
-  } else {
-    throw Error(Code::kInvalid,
-                "this version has no such option; it has commit_interval, copy_parallelism, "
-                "copy_range_size, backlog_threshold, backlog_batch_size, metadata_columns, "
-                "format_version, maintenance, history, namespace_prefix, numeric_as, "
-                "numeric_rounding and column_types");
+  if (const auto found = Setters().find(name); found != Setters().end()) {
+    return found->second(options, value);
   }
+  std::string names;
+  for (const auto& [known, set] : Setters()) names += (names.empty() ? "" : ", ") + known;
+  throw Error(Code::kInvalid, "this version has no such option; it has {}", names);
 }
 
 }  // namespace

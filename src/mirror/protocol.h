@@ -13,18 +13,20 @@
 // The decisions of a mirror, with no I/O. docs/protocol.md explains them.
 //
 //   waiting -> copying -> streaming     Any phase goes back to waiting for a fresh copy,
-//                                       and on to failed or dropped.
+//                                       and on to paused, failed or dropped.
 //
 // watermark  The position up to which every streaming table, and every spool, is complete.
 // copy       One reading of a table's rows. Its id names its files, spool and key index.
 // show       The commit that puts a copy, caught up, in place of the table's old rows.
 // drift      A change that only the source's catalog tells of.
+// reshape    A change of columns that is followed with no copy.
 namespace tarn::mirror {
 
 struct Step {
   enum class Action : uint8_t {
     kKeep,
     kShown,  // The copy's commit won, though the record never heard.
+    kReshape,
     kCopy,
     kFail,
     kDrop,
@@ -39,6 +41,7 @@ struct Observation {
   std::string problem;
   source::Drift drift;
   std::string shape;
+  std::string arrangement;
   std::string options;  // Those that decide whether a value fits.
 };
 
@@ -49,6 +52,9 @@ Step Decide(const TableRecord& record, const Observation& seen);
 std::string OwnershipProblem(const std::string& mirror, const iceberg::Metadata* existing);
 
 std::optional<Progress> ProgressOf(const iceberg::Metadata* table);
+
+// At start-up: keeps a change of columns if its commit won, and otherwise takes it back.
+void SettleReshaping(TableRecord& record, const iceberg::Metadata* table);
 
 // What to do with a table at start-up, given what the lake holds. `table` is null if absent.
 Step Recover(const TableRecord& record, const iceberg::Metadata* table);

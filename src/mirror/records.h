@@ -3,12 +3,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "iceberg/snapshot.h"
-#include "mirror/options.h"
+#include "mirror/definition.h"
 #include "mirror/status.h"
 #include "source/source.h"
 #include "table/data_file.h"
@@ -16,21 +17,11 @@
 // All that a mirror stores, as versioned JSON. docs/protocol.md says when each is written.
 namespace tarn::mirror {
 
-// The job's definition. The source's URL is the job's secret.
-struct Definition {
-  std::string source;    // For display.
-  std::string log_name;  // Of the slot and the publication.
-  std::vector<std::string> tables;
-  std::string warehouse;
-  OptionValues options;
-
-  bool operator==(const Definition& other) const = default;
-};
-
 enum class Phase : uint8_t {
   kWaiting,    // For a copy to start.
   kCopying,    // Its spool is complete up to the watermark.
   kStreaming,  // The lake's table is complete up to the watermark.
+  kPaused,     // It needs a copy, which waits for the user.
   kFailed,
   kDropped,
 };
@@ -47,7 +38,25 @@ struct Copy {
   bool planned = false;
   source::Position planned_at{};
   std::vector<source::Range> ranges;
-  bool offered = false;  // A commit may refer to its files.
+  bool offered = false;       // A commit may refer to its files.
+  int32_t spec_id = 0;        // Of its partitioning, once it is shown.
+  int32_t last_field_id = 0;  // That any of its files may have, if `schema` lacks it.
+  std::string index_id;       // If empty, `id`. It changes with the types of the key.
+};
+
+// A table's columns before a change that is not yet known to be committed.
+struct Reshaping {
+  std::string fingerprint;
+  std::string shape;
+  std::string schema;
+  std::string index_id;
+  iceberg::SnapshotId snapshot_id{};  // Of the commit, once it is prepared.
+};
+
+// A name that the lake's table may still have.
+struct FormerName {
+  std::string schema_name;
+  std::string table_name;
 };
 
 struct TableRecord {
@@ -63,11 +72,22 @@ struct TableRecord {
   source::Position committed{};  // The position of the last commit that is known to have won.
   int64_t rows = 0;
   Copy copy;
+  std::string arrangement;  // From ArrangementOf().
+  // Its excluded columns, and only if there are any, the others.
+  std::set<std::string> excluded;
+  std::set<std::string> columns;
+  bool asked_for = false;  // The user wants its next copy.
+  // While it streams: it is or was paused, and its changes wait in its spool.
+  bool held = false;
+  std::optional<source::Doubt> doubt;  // The last that its copy may not have settled.
+  std::optional<Reshaping> reshaping;
+  std::optional<FormerName> former_name;
 };
 
 struct FinishedRange {
   source::Position snapshot{};
   std::vector<table::DataFile> files;
+  bool exact = true;  // As source::Snapshot has it.
 };
 
 // In a property of the table, set by the commit that it describes.
@@ -78,8 +98,18 @@ struct Progress {
   int64_t rows = 0;
 };
 
-struct ResyncRequest {
-  std::string table;
+// One of the two is set.
+struct RunnerRequest {
+  std::string table;         // To be copied afresh.
+  std::string verification;  // A token for the answer.
+};
+
+// The answer to the last requests for one.
+struct Verification {
+  std::set<std::string> tokens;
+  std::string error;
+  std::string position;
+  std::vector<Verdict> tables;
 };
 
 // History has its tags up to this time.
@@ -92,6 +122,7 @@ struct Report {
   Status status;                        // With no lag.
   std::optional<Instant> level_at;      // When the source last held nothing that the lake lacks.
   std::optional<Instant> behind_since;  // The oldest change that it is known to lack.
+  source::Retention retention;
 };
 
 // For these types and source::Bookmark. Decode() throws Code::kCorrupt, or Code::kUnsupported for
@@ -105,6 +136,7 @@ Record Decode(std::string_view text);
 inline constexpr const char* kWatermarkKey = "watermark";
 inline constexpr const char* kReportKey = "report";
 inline constexpr const char* kTaggedKey = "tagged";
+inline constexpr const char* kVerificationKey = "verification";
 inline constexpr const char* kTablePrefix = "table/";        // Then the table's name.
 inline constexpr const char* kOutgoingPrefix = "outgoing/";  // The same.
 inline constexpr const char* kRangePrefix = "range/";  // Then the copy's id, a slash and a number.

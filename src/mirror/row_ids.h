@@ -29,10 +29,10 @@ class RowIds {
   // For each of `net.deleted`: its id if a survivor stems from it, or else kNoRowId. A row that was
   // added since the last commit has none yet. Empty if no survivor has one.
   std::vector<int64_t> Find(LiveFiles& files, const NetChanges& net);
-
- private:
+  // Gives the committed files their first ids. Find() does so itself.
   void LearnFirstIds(LiveFiles& files);
 
+ private:
   storage::Env env_;
   iceberg::MetadataPtr table_;
   int64_t known_below_ = 0;  // The files that were given lower ids know their first.

@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,8 @@ std::vector<KeyHash> HashRowKeys(const Layout& layout, const arrow::RecordBatch&
 // throws: what stays is only an orphan.
 void DiscardFiles(storage::ObjectStore& store, std::span<const table::DataFile> files);
 
+inline constexpr int64_t kNotDeleted = std::numeric_limits<int64_t>::min();
+
 struct IndexedFile {
   table::DataFile file;
   RunPtr run;
@@ -38,14 +41,18 @@ class RowWriter {
   // When the rows count as written.
   int64_t now() const { return now_; }
   // `columns` are the source's, and then the row ids if it was made with them. An empty
-  // `inserted_at` means now().
+  // `inserted_at` means now(), and an empty `deleted_at` that every row is live.
   void Write(arrow::ArrayVector columns, std::span<const KeyHash> keys,
-             std::span<const int64_t> inserted_at);
+             std::span<const int64_t> inserted_at, std::span<const int64_t> deleted_at = {});
   std::vector<IndexedFile> Finish();
 
  private:
+  struct Partitions;
+
   void FinishFile();
   std::shared_ptr<arrow::Array> Now(int64_t rows);
+  arrow::ArrayVector OwnValues(int64_t rows, std::span<const int64_t> inserted_at,
+                               std::span<const int64_t> deleted_at);
 
   const storage::Env& env_;
   const Layout& layout_;
@@ -56,6 +63,7 @@ class RowWriter {
   std::shared_ptr<arrow::Array> nows_;
   std::optional<write::DataWriter> data_;
   RunBuilder index_;
+  std::unique_ptr<Partitions> partitions_;  // In place of those two, for a partitioned table.
   std::vector<table::DataFile> files_;
   std::vector<RunPtr> runs_;
 };

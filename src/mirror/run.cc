@@ -35,8 +35,10 @@ Context MakeContext(const catalog::Lake& lake, const state::Job& job, const RunO
                   .name = job.key.name,
                   .definition = Decode<Definition>(job.definition),
                   .stop = run.stop,
-                  .autopilot = run.autopilot};
-  context.options = Options::Parse(context.definition.options);
+                  .autopilot = run.autopilot,
+                  .job = job,
+                  .verifying = run.verifying};
+  context.options = context.definition.ParseOptions();
   const size_t readers = context.options.copy_parallelism;
   context.limits = Limits::For(memory_bytes, readers > 0 ? readers : lake.env.threads);
   return context;
@@ -46,13 +48,13 @@ Context MakeContext(const catalog::Lake& lake, const state::Job& job, const RunO
 class Runner {
  public:
   Runner(const catalog::Lake& lake, const std::string& name, const RunOptions& run)
-      : run_(run),
+      : lake_(lake),
+        key_(JobKeyOf(name)),
+        run_(run),
         clock_(lake.env.clock),
         lease_(lake.state.Acquire(LoadJob(lake, name).key)),
-        job_(LoadJob(lake, name)),
         memory_(lake.env.memory,
                 run.memory_bytes > 0 ? run.memory_bytes : lake.env.memory.limit_bytes()),
-        context_(MakeContext(lake, job_, run, memory_.bytes())),
         report_(LoadReport(lake, name)),
         backoff_(lake.env.random, kFirstRetry, kLongestRetry) {
     report_.status.changes = 0;
@@ -66,6 +68,8 @@ class Runner {
       try {
         RunSession();
         break;
+      } catch (const Redefined&) {
+        continue;
       } catch (const Error& error) {
         if (!run_.stop.stop_requested()) Survive(error);
       }
@@ -76,12 +80,15 @@ class Runner {
 
  private:
   void RunSession() {
-    const catalog::Lake& lake = context_.lake;
-    if (!connector_) connector_ = source::MakeConnector(lake.vault.Unseal(job_.secret));
-    const auto source = connector_->Connect(context_.definition.log_name,
-                                            {context_.definition.tables, context_.options.types},
-                                            lake.env.memory.pool(), run_.stop);
-    Session session(context_, *lease_, *source, run_.once, report_);
+    const Context context = MakeContext(lake_, LoadJob(lake_, key_.name), run_, memory_.bytes());
+    if (!connector_ || secret_ != context.job.secret) {
+      connector_ = source::MakeConnector(lake_.vault.Unseal(context.job.secret));
+      secret_ = context.job.secret;
+    }
+    const auto source =
+        connector_->Connect(context.definition.log_name, context.definition.Select(),
+                            lake_.env.memory.pool(), run_.stop);
+    Session session(context, *lease_, *source, run_.once, report_);
     int64_t progress = session.progress();
     while (!run_.stop.stop_requested() && session.Step()) {
       if (std::exchange(progress, session.progress()) != progress) Recovered();
@@ -94,7 +101,7 @@ class Runner {
   }
 
   void Recovered() {
-    if (failures_ > 0) log::Notice(context_.name + ": running again");
+    if (failures_ > 0) log::Notice(key_.name + ": running again");
     has_worked_ = true;
     failures_ = 0;
     backoff_.Reset();
@@ -110,16 +117,15 @@ class Runner {
   }
 
   void Survive(const Error& error) {
-    if (error.code() == Code::kConflict) lease_->Check();
+    if (error.code() == Code::kConflict || error.code() == Code::kNotFound) lease_->Check();
     ++failures_;
     const bool retry = MayPass(error.code());
     SaveReport(retry ? "retrying" : "failed", error.what());
-    IfPossible(
-        [&] { context_.lake.state.AddEvent(job_.key, {clock_.Now(), "", "error", error.what()}); });
+    IfPossible([&] { lake_.state.AddEvent(key_, {clock_.Now(), "", "error", error.what()}); });
     if (!retry) throw error;
     const Duration wait = backoff_.Next();
     log::Warning(
-        Format("{}: {} (trying again in {})", context_.name, error.what(), FormatDuration(wait)));
+        Format("{}: {} (trying again in {})", key_.name, error.what(), FormatDuration(wait)));
     ShowProgress();
     clock_.Sleep(wait, run_.stop);
   }
@@ -136,12 +142,13 @@ class Runner {
     if (run_.on_progress) run_.on_progress(StatusAt(report_, clock_.Now()));
   }
 
+  const catalog::Lake& lake_;
+  const state::JobKey key_;
   const RunOptions& run_;
   Clock& clock_;
   const std::unique_ptr<state::Lease> lease_;
-  const state::Job job_;
   const MemoryBudget::Reservation memory_;
-  const Context context_;
+  std::string secret_;  // That `connector_` was made from.
   std::unique_ptr<source::Connector> connector_;
   Report report_;
   Backoff backoff_;

@@ -6,9 +6,12 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/units.h"
+#include "catalog/backup.h"
 #include "catalog/commit.h"
 #include "iceberg/definition_change.h"
 #include "iceberg/rows_origin.h"
+#include "mirror/stored_mirror.h"
 
 namespace tarn::mirror {
 namespace {
@@ -19,6 +22,7 @@ constexpr Duration kReceiveWait = 10ms;
 // However long the commit interval, an idle mirror looks at its source this often, and a busy one
 // says how it is doing.
 constexpr Duration kHeartbeat = 2s;
+constexpr Duration kPollInterval = 200ms;
 constexpr Duration kRetryCopyAfter = 100ms;
 constexpr Duration kReportLagAfter = 250ms;
 // For a commit of maintenance. If that comes later still, one of the two is done again.
@@ -41,14 +45,16 @@ Session::Session(const Context& context, state::Lease& lease, source::Source& so
   target_ = source_.Head();
   look_ = {target_, started};
   if (target_ > watermark_.position) report_.behind_since = report_.level_at;
-  stream_ = source_.OpenStream(watermark_.position, context_.options.stream);
+  stream_ = source_.OpenStream(watermark_, context_.options.stream);
   Reconcile();
   const auto tagged = context_.lake.state.Read(JobKeyOf(context_.name), kTaggedKey);
   tagged_ = tagged.empty() ? started : Decode<Tagged>(tagged.begin()->second).time;
   journal_.Set(kTaggedKey, Encode(Tagged{tagged_}));
   WriteJournal();
+  Acknowledge(true);
   TellAutopilot();
   StartCopier();
+  if (!once_ || context_.verifying) verifier_.Poll();
   last_checkpoint_ = env_.clock.Monotonic();
 }
 
@@ -57,7 +63,15 @@ void Session::OpenLog() {
   if (!stored.empty()) {
     watermark_ = Decode<source::Bookmark>(stored.begin()->second);
     const std::string gap = source_.FindGap(watermark_);
-    if (gap.empty()) return;
+    if (gap.empty()) {
+      const source::Position failed_over_at = watermark_.position;
+      const std::string log = std::exchange(watermark_, source_.Continue(watermark_)).log;
+      if (log == watermark_.log) return;
+      journal_.Note("", "failover", "going on with another server's log");
+      tables_.FailOver(failed_over_at);
+      journal_.Set(kWatermarkKey, Encode(watermark_));
+      return journal_.Write();
+    }
     journal_.Warn("", "gap", Format("changes may have been missed, since {}", gap));
     for (MirroredTable* table : tables_.All()) {
       if (table->active()) table->Wait("the log has a gap");
@@ -71,10 +85,28 @@ void Session::OpenLog() {
   journal_.Write();
 }
 
+void Session::CheckDefinition() const {
+  const std::optional<state::Job> job = context_.lake.state.FindJob(JobKeyOf(context_.name));
+  if (job && (job->definition != context_.job.definition || job->secret != context_.job.secret)) {
+    throw Redefined();
+  }
+}
+
+// A run that must end leaves a verification to the process that asked for it.
+void Session::Poll() {
+  if (env_.clock.Monotonic() - last_poll_ < kPollInterval) return;
+  last_poll_ = env_.clock.Monotonic();
+  CheckDefinition();
+  if (!once_ || context_.verifying) verifier_.Poll();
+}
+
 bool Session::Step() {
+  Poll();
+  if (context_.verifying && verifier_.idle()) return false;
   TakeCopyEvents();
+  const bool receives = verifier_.LetsReceive(*stream_);
   const bool due = CheckpointIsDue();
-  stream_->Receive(kReceiveWait, due);
+  if (receives) stream_->Receive(kReceiveWait, due);
   NoteLag();
   if (due && !stream_->in_transaction()) {
     Checkpoint();
@@ -89,8 +121,7 @@ bool Session::Step() {
 }
 
 bool Session::CaughtUp() const {
-  return stream_->position() >= target_ && !tables_.Has(Phase::kCopying) &&
-         !tables_.Has(Phase::kWaiting);
+  return stream_->position() >= target_ && !tables_.IsCopying() && !context_.verifying;
 }
 
 bool Session::CheckpointIsDue() const {
@@ -99,21 +130,26 @@ bool Session::CheckpointIsDue() const {
   for (const MirroredTable* table : tables_.All()) {
     if (table->phase() == Phase::kStreaming && table->from() > position) return false;
   }
-  if ((once_ && CaughtUp()) || !tables_.Showable(position).empty()) return true;
+  if ((once_ && CaughtUp()) || verifier_.WantsCheckpoint(position) ||
+      !tables_.Showable(position).empty()) {
+    return true;
+  }
   return env_.clock.Monotonic() - last_checkpoint_ >= Interval();
 }
 
 Duration Session::Interval() const {
   const Duration interval = context_.options.commit_interval;
   if (once_ && tables_.Has(Phase::kWaiting)) return std::min(interval, kRetryCopyAfter);
-  return uncommitted_ ? interval : std::min(interval, kHeartbeat);
+  return uncommitted_ ? std::max(interval, stretch_) : std::min(interval, kHeartbeat);
 }
 
 Session::Look Session::Reconcile() {
   const Instant time = env_.clock.Now();
   const source::Description description = tables_.Reconcile(source_, *stream_);
   clock_offset_ = env_.clock.Now() - description.time;
-  report_.status.retained_log_bytes = description.retained_log_bytes;
+  report_.retention = description.retention;
+  report_.status.retained_log_bytes = description.retention.bytes;
+  if (std::ranges::any_of(tables_.All(), &MirroredTable::has_pending)) TakeTurn();
   return {description.head, time};
 }
 
@@ -141,9 +177,16 @@ void Session::TakeTurn() {
 void Session::TakeChanges() {
   std::vector<MirroredTable*> tables;
   std::vector<std::shared_ptr<const source::TableChanges>> accepted;
+  const auto accept = [&] {
+    ForEachTable(tables,
+                 [&](size_t i) { tables[i]->Accept(*std::exchange(accepted[i], nullptr)); });
+    tables.clear();
+    accepted.clear();
+  };
   for (source::TableChanges& changes : stream_->Take()) {
     MirroredTable* table = tables_.Find(changes.table);
     if (table == nullptr) continue;
+    if (std::ranges::count(tables, changes.table, &MirroredTable::name) > 0) accept();
     MirroredTable* outgoing = tables_.FindOutgoing(changes.table);
     if (changes.interruption) {
       // It may concern only changes that the copy does not need.
@@ -152,28 +195,38 @@ void Session::TakeChanges() {
       if (table->active()) tables_.Interrupt(*table, *changes.interruption);
       continue;
     }
+    if (changes.reshape) {
+      TakeTurn();
+      tables_.DropOutgoing(changes.table);
+      if (table->active()) tables_.Reshape(*table, *changes.reshape);
+      continue;
+    }
+    if (changes.doubt && table->active()) table->NoteDoubt(*changes.doubt);
+    if (changes.kinds.empty()) continue;
     report_.status.changes += std::ssize(changes.kinds);
     journal_.CountAltered(table->name(), changes.altered);
     const auto shared = std::make_shared<const source::TableChanges>(std::move(changes));
     for (MirroredTable* version : {table, outgoing}) {
       if (version == nullptr || !version->active()) continue;
-      if (version->phase() == Phase::kStreaming) TakeTurn();
+      if (!version->is_spooling()) TakeTurn();
       tables.push_back(version);
       accepted.push_back(shared);
     }
   }
-  ForEachTable(tables, [&](size_t i) { tables[i]->Accept(*std::exchange(accepted[i], nullptr)); });
+  accept();
 }
 
 void Session::StartCopier() {
-  if (copier_ || env_.clock.Monotonic() < next_copier_) return;
+  if (copier_ || context_.verifying || env_.clock.Monotonic() < next_copier_) return;
   std::vector<CopyTask> tasks;
   for (MirroredTable* table : tables_.All()) {
     if (std::optional<CopyTask> task = table->MakeCopyTask()) tasks.push_back(std::move(*task));
   }
   if (tasks.empty()) return;
-  copier_ = std::make_unique<Copier>(env_, source_, std::move(tasks), context_.limits.readers,
-                                     context_.options.copy_range_bytes);
+  copier_ = std::make_unique<Copier>(
+      env_, source_, std::move(tasks),
+      CopyLimits{context_.limits.readers, context_.options.copy_range_bytes,
+                 context_.options.copy_bytes_per_second});
 }
 
 void Session::TakeCopyEvents() {
@@ -214,9 +267,11 @@ void Session::EndCopier() {
 // arrived, and the source hears of a position only when nothing can take it back.
 void Session::Checkpoint() {
   last_checkpoint_ = env_.clock.Monotonic();
+  CheckDefinition();  // So no change that was made after a pause is committed.
   TakeChanges();
   const Look look = Reconcile();
   CutTags();
+  const bool shows = !tables_.Showable(stream_->position()).empty();
   const bool committed = Commit();
   turn_.reset();
   if (committed)
@@ -224,15 +279,43 @@ void Session::Checkpoint() {
   if (committed || (!copier_ && CaughtUp())) NoteProgress();
   for (MirroredTable* table : tables_.All()) table->SyncSpool();
   watermark_.position = stream_->position();
+  watermark_.details = stream_->details();
   journal_.Set(kWatermarkKey, Encode(watermark_));
   NoteCheckpoint(look);
   WriteJournal();
-  stream_->Acknowledge(watermark_.position);
+  verifier_.AfterCheckpoint(*stream_);
+  Acknowledge(shows);
   TellAutopilot();
   tables_.Sweep();
   StartCopier();
   // However slow checkpoints are, the stream and maintenance get a quarter of the interval.
   last_checkpoint_ = std::max(last_checkpoint_, env_.clock.Monotonic() - (Interval() * 3 / 4));
+}
+
+// A lake that is restored goes on from its backup, so the source must keep its log from there.
+void Session::Acknowledge(bool urgent) {
+  const std::string& warehouse = context_.definition.warehouse;
+  if (catalog::IsInBucket(warehouse)) {
+    const Duration now = env_.clock.Monotonic();
+    const Duration interval = std::clamp<Duration>(5 * context_.options.commit_interval, 1s, 10s);
+    if (!urgent && (backed_up_ == watermark_.position || now - last_backup_ < interval)) return;
+    last_backup_ = now;
+    if (!catalog::TryBackUp(context_.lake, {warehouse})) return;
+    backed_up_ = watermark_.position;
+  }
+  stream_->Acknowledge(watermark_.position);
+}
+
+void Session::Spend(int64_t tables) {
+  const Options& options = context_.options;
+  report_.status.table_commits += tables;
+  if (!options.interval_stretches || !catalog::IsInBucket(context_.definition.warehouse)) return;
+  stretch_ = budget_.Spend(tables, env_.clock.Monotonic());
+  if (stretch_ <= options.commit_interval || std::exchange(stretch_noted_, true)) return;
+  journal_.Note("", "commit_budget",
+                Format("committing less often, to stay within {} table commits a day; raise "
+                       "commit_budget, or set commit_interval, for fresher tables",
+                       FormatCount(options.commit_budget)));
 }
 
 // The tables commit together, so between two commits their heads are all at one position.
@@ -244,7 +327,8 @@ void Session::CutTags() {
   TakeTurn();
   std::vector<iceberg::TableName> names;
   for (const MirroredTable* table : tables_.All()) {
-    if (table->phase() == Phase::kStreaming) names.push_back(table->lake_name());
+    if (table->phase() == Phase::kStreaming && !table->is_spooling())
+      names.push_back(table->lake_name());
   }
   std::vector<std::unique_ptr<iceberg::Change>> owned;
   std::vector<const iceberg::Change*> changes;
@@ -268,7 +352,7 @@ void Session::TellAutopilot() {
   std::vector<MirroredTable*> tables = tables_.All();
   std::erase_if(tables, [](const auto* table) { return table->phase() != Phase::kStreaming; });
   std::vector<std::string> copies;
-  for (const MirroredTable* table : tables) copies.push_back(table->record().copy.id);
+  for (const MirroredTable* table : tables) copies.push_back(table->name() + table->index_id());
   if (std::exchange(maintained_, copies) == copies) return;
   std::vector<maintenance::JobTable> told;
   for (const MirroredTable* table : tables) told.push_back(table->ForAutopilot());
@@ -311,7 +395,7 @@ bool Session::Commit() {
   }
   for (MirroredTable* table : tables) table->HandOver();
   for (size_t i = 0; i < tables.size(); ++i) tables[i]->Committed(committed[i]);
-  report_.status.table_commits += std::ssize(tables);
+  Spend(std::ssize(tables));
   return true;
 }
 
@@ -330,7 +414,7 @@ void Session::NoteLag() {
 void Session::NoteCheckpoint(const Look& latest) {
   uncommitted_ = false;
   report_.behind_since.reset();
-  if (look_.head > watermark_.position) return;
+  if (look_.head > watermark_.position || context_.definition.paused) return;
   if (report_.level_at || tables_.Has(Phase::kStreaming)) {
     report_.level_at = latest.head <= watermark_.position ? latest.time : look_.time;
   }
@@ -341,8 +425,8 @@ void Session::UpdateReport() {
   Status& status = report_.status;
   status.updated = env_.clock.Now();
   status.position = source_.ToString(watermark_.position);
-  status.state =
-      tables_.Has(Phase::kCopying) || tables_.Has(Phase::kWaiting) ? "copying" : "streaming";
+  status.state = tables_.IsCopying() ? "copying" : "streaming";
+  if (context_.definition.paused) status.state = "paused";
   if (!status.error.empty()) status.state = "retrying";
   status.tables = tables_.Statuses();
   // The source is known to be ahead, but has not yet sent what it has.
@@ -355,6 +439,10 @@ void Session::UpdateReport() {
 void Session::WriteJournal() {
   for (const std::string& note : stream_->TakeNotes()) journal_.Note("", "backlog", note);
   UpdateReport();
+  const std::string warning = WarningOf(report_, context_.options, env_.clock.Now());
+  if (!std::exchange(warned_, !warning.empty()) && warned_) {
+    journal_.Warn("", "retained_log", warning);
+  }
   journal_.Set(kReportKey, Encode(report_));
   journal_.Write();
   last_write_ = env_.clock.Monotonic();
@@ -363,6 +451,7 @@ void Session::WriteJournal() {
 
 void Session::Close() {
   copier_.reset();
+  Acknowledge(backed_up_ != watermark_.position);
   stream_->Close();
 }
 

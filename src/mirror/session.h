@@ -10,6 +10,8 @@
 #include "mirror/copier.h"
 #include "mirror/journal.h"
 #include "mirror/table_set.h"
+#include "mirror/throttle.h"
+#include "mirror/verifier.h"
 #include "source/source.h"
 
 namespace tarn::mirror {
@@ -23,6 +25,7 @@ class Session {
           Report& report);
 
   // Does a bounded amount of work. False once a session with `once` has caught up.
+  // Throws Redefined once the stored job is another.
   bool Step();
   void Close();
   // Grows with each finished range, each commit, and each checkpoint that leaves nothing to do.
@@ -37,6 +40,10 @@ class Session {
   };
 
   void OpenLog();
+  void Poll();
+  void CheckDefinition() const;
+  void Acknowledge(bool urgent);
+  void Spend(int64_t tables);
   Look Reconcile();
   bool CheckpointIsDue() const;
   Duration Interval() const;
@@ -69,17 +76,25 @@ class Session {
   source::Position target_{};  // The source's head when the session began.
   std::unique_ptr<source::ChangeStream> stream_;
   std::unique_ptr<Copier> copier_;
+  Verifier verifier_{context_, journal_, source_, tables_};
+  CommitBudget budget_{context_.options.commit_budget};
+  Duration stretch_{};  // What the budget asks for after the last commit.
+  bool stretch_noted_ = false;
+  std::optional<source::Position> backed_up_;
   Backoff copier_backoff_{env_.random, std::chrono::seconds(1), std::chrono::minutes(1)};
 
   // Set from when rows are looked up until the commit. It holds null if the wait ran out.
   std::optional<maintenance::Hold> turn_;
   Instant tagged_;
-  std::vector<std::string> maintained_;  // The ids of the copies that the autopilot knows.
+  std::vector<std::string> maintained_;  // The names and key indexes that the autopilot knows.
   int64_t progress_ = 0;
-  Duration last_checkpoint_{};  // These three on the monotonic clock.
+  Duration last_checkpoint_{};  // These five on the monotonic clock.
+  Duration last_poll_{};
+  Duration last_backup_{};
   Duration next_copier_{};
   Duration last_write_{};
   bool lag_written_ = false;
+  bool warned_ = false;       // Of the retained log.
   bool uncommitted_ = false;  // Some change has arrived since the last checkpoint.
   Look look_;                 // The oldest that the watermark has not passed, or else the latest.
   Duration clock_offset_{};   // Ours less the source's.

@@ -1,16 +1,39 @@
 #include "mirror/stored_mirror.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "mirror/journal.h"
 #include "mirror/mirror.h"
 
 namespace tarn::mirror {
 
+namespace {
+
+// Absent if the source does not tell at once.
+std::optional<source::Retention> Measure(const catalog::Lake& lake, const state::Job& job,
+                                         const Definition& definition) {
+  constexpr Duration kPatience = std::chrono::seconds(2);
+  std::stop_source deadline;
+  const std::jthread timer([&](const std::stop_token& done) {
+    lake.env.clock.Sleep(kPatience, done);
+    deadline.request_stop();
+  });
+  try {
+    return source::MakeConnector(lake.vault.Unseal(job.secret))
+        ->Measure(definition.log_name, deadline.get_token());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
 bool Status::failing() const {
   return state == "failed" || state == "retrying" ||
-         std::ranges::any_of(tables, [](const TableStatus& t) { return t.state == "failed"; });
+         std::ranges::any_of(tables, [](const TableStatus& t) { return !t.error.empty(); });
 }
 
 std::vector<std::string> List(const catalog::Lake& lake) {
@@ -28,6 +51,10 @@ state::Job LoadJob(const catalog::Lake& lake, const std::string& name) {
               others.empty() ? "none" : others);
 }
 
+std::string WarehouseOf(const catalog::Lake& lake, const std::string& name) {
+  return Decode<Definition>(LoadJob(lake, name).definition).warehouse;
+}
+
 Report LoadReport(const catalog::Lake& lake, const std::string& name) {
   const auto stored = lake.state.Read(JobKeyOf(name), kReportKey);
   Report report = stored.empty() ? Report{.status = {.state = "starting"}}
@@ -35,6 +62,61 @@ Report LoadReport(const catalog::Lake& lake, const std::string& name) {
   report.status.name = name;
   report.status.source = Decode<Definition>(LoadJob(lake, name).definition).source;
   return report;
+}
+
+void Redefine(const catalog::Lake& lake, const std::string& name,
+              const std::function<void(Definition&)>& edit) {
+  for (bool stored = false; !stored;) {
+    const state::Job before = LoadJob(lake, name);
+    auto definition = Decode<Definition>(before.definition);
+    edit(definition);
+    stored = lake.state.ReplaceJob(before, {before.key, Encode(definition), before.secret});
+  }
+}
+
+bool CarrySettings(const Context& context, const TableRecord& record,
+                   const source::TableInfo& renamed) {
+  const source::Exclusions& exclusions = context.options.types.excluded;
+  const std::string name = source::QualifiedName(record.schema_name, record.table_name);
+  const TableSettings& before = context.definition.Of(name);
+  const TableSettings& after = context.definition.Of(renamed.name);
+  const std::set<std::string> excluded = exclusions.Of(record.schema_name, record.table_name);
+  if (std::ranges::includes(exclusions.Of(renamed.schema, renamed.table), excluded) &&
+      (before.partitioning.empty() || !after.partitioning.empty()) &&
+      (!before.paused || after.paused)) {
+    return false;
+  }
+  Redefine(context.lake, context.name, [&](Definition& definition) {
+    TableSettings& settings = definition.settings[renamed.name];
+    settings.excluded.insert(excluded.begin(), excluded.end());
+    if (settings.partitioning.empty()) settings.partitioning = before.partitioning;
+    settings.paused |= before.paused;
+  });
+  return true;
+}
+
+std::string WarningOf(const Report& report, const Options& options, Instant now) {
+  const auto [bytes, limit_bytes, limit_age, pinned] = report.retention;
+  if (limit_age > Duration::zero()) {
+    const Duration lag = StatusAt(report, now).lag.value_or(Duration::zero());
+    // A runner goes on reading for a paused mirror.
+    if (lag < limit_age / 2 || report.status.state == "paused") return "";
+    return Format(
+        "it is {} behind, and the source keeps its log for {}; past that, every table is "
+        "copied again",
+        FormatDuration(lag), FormatDuration(limit_age));
+  }
+  if (limit_bytes > 0 && bytes >= limit_bytes / 2) {
+    return Format(
+        "the source keeps {} of log for it, and gives that up at {}; every table is then "
+        "copied again",
+        FormatBytes(bytes), FormatBytes(limit_bytes));
+  }
+  if (bytes < options.retained_log_warning_bytes || !pinned) return "";
+  return Format(
+      "the source keeps {} of log for it, which can fill its disk; run the mirror, end "
+      "the source's long transactions, or drop the mirror",
+      FormatBytes(bytes));
 }
 
 Status StatusAt(const Report& report, Instant now) {
@@ -49,12 +131,28 @@ Status StatusAt(const Report& report, Instant now) {
   return status;
 }
 
-Status ReadStatus(const catalog::Lake& lake, const std::string& name) {
+Status ReadStatus(const catalog::Lake& lake, const std::string& name, bool ask_source) {
+  const state::Job job = LoadJob(lake, name);
+  const auto definition = Decode<Definition>(job.definition);
   Report report = LoadReport(lake, name);
-  if (report.status.state != "failed" && !lake.state.IsRunning(JobKeyOf(name))) {
-    report.status.state = "stopped";
+  if (!lake.state.IsRunning(job.key)) {
+    if (report.status.state != "failed") report.status.state = "stopped";
+    if (ask_source && report.level_at) {
+      report.retention = Measure(lake, job, definition).value_or(report.retention);
+      report.status.retained_log_bytes = report.retention.bytes;
+    }
   }
-  return StatusAt(report, lake.env.clock.Now());
+  const Instant now = lake.env.clock.Now();
+  Status status = StatusAt(report, now);
+  status.warning = WarningOf(report, Options::Parse(definition.options), now);
+  // A runner may not have heard yet.
+  if (definition.paused && !status.failing()) status.state = "paused";
+  for (TableStatus& table : status.tables) {
+    if (definition.Pauses(table.name) && (table.state == "streaming" || table.state == "copying")) {
+      table.state = "paused";
+    }
+  }
+  return status;
 }
 
 std::vector<state::Event> ReadEvents(const catalog::Lake& lake, const std::string& name) {

@@ -10,10 +10,9 @@
 namespace tarn::mirror {
 namespace {
 
-// A delete file applies only within its own partition, and a mirror's have none.
 void RequireMirrorFile(const table::ScanTask& task) {
-  if (task.file.spec_id != 0 || !task.file.partition.empty() || !task.equality_fields.empty()) {
-    throw Error(Code::kCorrupt, "another engine has partitioned it or written equality deletes");
+  if (!task.equality_fields.empty()) {
+    throw Error(Code::kCorrupt, "another engine has written equality deletes to it");
   }
 }
 
@@ -22,8 +21,7 @@ void RequireMirrorFile(const table::ScanTask& task) {
 StoredRows::StoredRows(const storage::Env& env, const Layout& layout,
                        const std::vector<table::ScanTask>& tasks, const std::stop_token& stop) {
   AddFiles(env, tasks);
-  index_ = std::make_unique<KeyIndex>(layout.index_folder, files_, env.random);
-  CoverAll(env, layout, stop);
+  Reindex(env, layout, stop);
 }
 
 void StoredRows::Follow(const storage::Env& env, const Layout& layout,
@@ -41,6 +39,13 @@ void StoredRows::Follow(const storage::Env& env, const Layout& layout,
   std::erase_if(files_, [&](const auto& entry) { return !staying.contains(entry.first); });
   AddFiles(env, tasks);
   index_->Rebind();
+  CoverAll(env, layout, stop);
+}
+
+void StoredRows::Reindex(const storage::Env& env, const Layout& layout,
+                         const std::stop_token& stop) {
+  index_.reset();
+  index_ = std::make_unique<KeyIndex>(layout.index_folder, files_, env.random);
   CoverAll(env, layout, stop);
 }
 

@@ -24,6 +24,9 @@ class StoredRows {
   void Follow(const storage::Env& env, const Layout& layout, std::vector<table::ScanTask> tasks,
               const std::stop_token& stop);
 
+  // Takes to the index in the layout's folder, and adds what that lacks.
+  void Reindex(const storage::Env& env, const Layout& layout, const std::stop_token& stop);
+
   LiveFiles& files() { return files_; }
   KeyIndex& index() { return *index_; }
   int64_t CountRows() const;

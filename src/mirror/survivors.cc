@@ -3,6 +3,7 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/exec.h>
@@ -73,6 +74,10 @@ class SurvivorWriter {
 
   const StoredRow& OriginOf(uint32_t row) const { return net_.deleted[net_.origins[row]]; }
 
+  NetChanges::Mark MarkOf(uint32_t row) const {
+    return net_.marks.empty() ? NetChanges::Mark::kLive : net_.marks[row];
+  }
+
   ArrayPtr Take(const arrow::Array& values, Rows indices) const {
     arrow::compute::ExecContext context(env_.memory.pool());
     const arrow::UInt32Array wrapped(std::ssize(indices),
@@ -85,8 +90,11 @@ class SurvivorWriter {
   std::map<uint32_t, ArrayPtr> Fetch(Rows slice) {
     std::map<uint32_t, ArrayPtr> stored;
     std::vector<int64_t> positions;
+    std::vector<uint32_t> places;  // A row that is left behind shares its origin.
     for (const uint32_t row : slice) {
-      positions.push_back(OriginOf(row).position);
+      const int64_t position = OriginOf(row).position;
+      if (positions.empty() || positions.back() != position) positions.push_back(position);
+      places.push_back(positions.size() - 1);
       for (const NetChanges::Fill& fill : FillsOf(row)) {
         if (fill.source_row == NetChanges::kNone) stored[fill.column] = nullptr;
       }
@@ -97,7 +105,10 @@ class SurvivorWriter {
     }
     const auto batch = scan::ReadRows(env_, OriginOf(slice[0]).file->task, projection, positions);
     int next = 0;
-    for (auto& [column, values] : stored) values = batch->column(next++);
+    for (auto& [column, values] : stored) {
+      values = batch->column(next++);
+      if (positions.size() < places.size()) values = Take(*values, places);
+    }
 
     const size_t row_bytes = (arrow::util::TotalBufferSize(*batch) / slice.size()) + 1;
     fetch_rows_ = std::clamp<size_t>(layout_.limits.chunk_bytes / 4 / row_bytes, 1,
@@ -131,7 +142,9 @@ class SurvivorWriter {
     arrow::Int64Builder ids(env_.memory.pool());
     for (const uint32_t row : slice) {
       const int32_t origin = net_.origins[row];
-      const int64_t id = origin == NetChanges::kNone ? kNoRowId : row_ids_[origin];
+      const bool fresh =
+          origin == NetChanges::kNone || MarkOf(row) == NetChanges::Mark::kLeftBehind;
+      const int64_t id = fresh ? kNoRowId : row_ids_[origin];
       Check(id == kNoRowId ? ids.AppendNull() : ids.Append(id));
     }
     return Unwrap(ids.Finish());
@@ -145,14 +158,17 @@ class SurvivorWriter {
     if (!row_ids_.empty()) columns.push_back(RowIdsOf(slice));
     std::vector<KeyHash> keys;
     std::vector<int64_t> inserted_at;
+    std::vector<int64_t> deleted_at;
     keys.reserve(slice.size());
     inserted_at.reserve(slice.size());
     for (const uint32_t row : slice) {
       keys.push_back(keys_[row]);
       const bool updated = net_.origins[row] != NetChanges::kNone;
       inserted_at.push_back(updated ? OriginOf(row).inserted_at : writer_.now());
+      if (net_.marks.empty()) continue;
+      deleted_at.push_back(MarkOf(row) == NetChanges::Mark::kLive ? kNotDeleted : writer_.now());
     }
-    writer_.Write(std::move(columns), keys, inserted_at);
+    writer_.Write(std::move(columns), keys, inserted_at, deleted_at);
   }
 
   const storage::Env& env_;
@@ -170,7 +186,19 @@ class SurvivorWriter {
 void WriteSurvivors(const storage::Env& env, const Layout& layout, const arrow::RecordBatch& rows,
                     std::span<const KeyHash> keys, const NetChanges& net,
                     std::span<const int64_t> row_ids, RowWriter& writer) {
-  SurvivorWriter(env, layout, rows, keys, net, row_ids, writer).WriteAll();
+  if (net.stored_keys.empty()) {
+    return SurvivorWriter(env, layout, rows, keys, net, row_ids, writer).WriteAll();
+  }
+  std::vector<KeyHash> all_keys(keys.begin(), keys.end());
+  all_keys.insert(all_keys.end(), net.stored_keys.begin(), net.stored_keys.end());
+  arrow::ArrayVector columns;
+  for (const ArrayPtr& sent : rows.columns()) {
+    const ArrayPtr blanks = Unwrap(
+        arrow::MakeArrayOfNull(sent->type(), std::ssize(net.stored_keys), env.memory.pool()));
+    columns.push_back(Unwrap(arrow::Concatenate({sent, blanks}, env.memory.pool())));
+  }
+  const auto all = arrow::RecordBatch::Make(rows.schema(), std::ssize(all_keys), columns);
+  SurvivorWriter(env, layout, *all, all_keys, net, row_ids, writer).WriteAll();
 }
 
 }  // namespace tarn::mirror

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "catalog/catalog.h"
+#include "mirror/reshape.h"
+#include "mirror/stored_mirror.h"
 
 namespace tarn::mirror {
 namespace {
@@ -47,8 +49,10 @@ TableSet::TableSet(const Context& context, Journal& journal, bool once)
        {std::pair(kTablePrefix, &Slot::table), std::pair(kOutgoingPrefix, &Slot::outgoing)}) {
     for (const auto& [key, value] : context.lake.state.Read(JobKeyOf(context.name), prefix)) {
       const std::string name = key.substr(std::string_view(prefix).size());
-      slots_[name].*member = std::make_unique<MirroredTable>(context, journal, prefix, name,
-                                                             Decode<TableRecord>(value));
+      auto record = Decode<TableRecord>(value);
+      if (record.former_name) FinishRename(context, record);
+      slots_[name].*member =
+          std::make_unique<MirroredTable>(context, journal, prefix, name, record);
     }
   }
   std::vector<iceberg::TableName> names;
@@ -97,26 +101,87 @@ bool TableSet::Has(Phase phase) const {
       slots_, [&](const auto& entry) { return entry.second.table->phase() == phase; });
 }
 
+bool TableSet::IsCopying() const {
+  return postponed_ || std::ranges::any_of(slots_, [](const auto& entry) {
+           const MirroredTable& table = *entry.second.table;
+           return !table.paused() &&
+                  (table.phase() == Phase::kCopying || table.phase() == Phase::kWaiting);
+         });
+}
+
+void TableSet::FailOver(source::Position position) {
+  for (MirroredTable* table : All()) {
+    if (table->phase() == Phase::kCopying || (table->active() && table->from() > position)) {
+      table->Wait("the source failed over");
+    }
+  }
+}
+
+// Finds each table in the source. True if one is still followed that the catalog no longer has.
+bool TableSet::Locate(const source::Description& now, source::ChangeStream& stream) {
+  bool missing = false;
+  std::map<std::string, source::TableInfoPtr> renamed;
+  for (auto& [name, slot] : slots_) {
+    const TableRecord& record = slot.table->record();
+    const source::TableInfoPtr listed = slot.info = source::FindTable(now.tables, name);
+    if (record.fingerprint.empty() || record.phase == Phase::kDropped) continue;
+    const source::TableInfoPtr found = stream.Resolve(name, record.fingerprint, now);
+    if (found && found->name != name) {
+      if (CarrySettings(context_, record, *found)) throw Redefined();
+      renamed[name] = found;
+    } else if (slot.table->active()) {
+      slot.info = found;
+      missing |= found && !listed;
+    }
+  }
+  for (const auto& [name, info] : renamed) {
+    if (Rename(name, *info, now)) {
+      stream.Unfollow(name);
+      slots_.at(info->name).info = info;
+    }
+  }
+  return missing;
+}
+
+// Where that cannot be done, the table is taken for a dropped one and a new one.
+bool TableSet::Rename(const std::string& name, const source::TableInfo& info,
+                      const source::Description& now) {
+  const Slot& slot = slots_.at(name);
+  if (slot.table->phase() != Phase::kStreaming || slot.outgoing || slots_.contains(info.name) ||
+      source::FindTable(now.tables, name) ||
+      context_.lake.catalog.Load({context_.options.namespace_prefix + info.schema, info.table})) {
+    return false;
+  }
+  slot.table->Rename(info);
+  auto node = slots_.extract(name);
+  node.key() = info.name;
+  slots_.insert(std::move(node));
+  return true;
+}
+
 source::Description TableSet::Reconcile(source::Source& source, source::ChangeStream& stream) {
   ServeRequests();
   source::Description description = source.Describe();
   if (source.Publish(description.tables)) description = source.Describe();
 
   ++cohort_;
-  std::map<std::string, source::TableInfoPtr> infos;
+  const bool missing = Locate(description, stream);
+  postponed_ = false;
   for (const source::TableInfoPtr& info : description.tables) {
-    infos[info->name] = info;
     if (slots_.contains(info->name)) continue;
+    postponed_ = missing;
+    if (missing) continue;
     const TableRecord record{.schema_name = info->schema, .table_name = info->table};
     slots_[info->name] = {.table = std::make_unique<MirroredTable>(context_, journal_, kTablePrefix,
                                                                    info->name, record),
+                          .info = info,
                           .cohort = cohort_};
     for (const std::string& notice : info->notices) journal_.Note(info->name, "notice", notice);
   }
   for (auto& [name, slot] : slots_) {
     const Phase phase = slot.table->phase();
     if (phase != Phase::kWaiting && phase != Phase::kCopying) slot.cohort = kNoCohort;
-    Apply(slot, infos[name], description.head, source, stream);
+    Apply(slot, description, source, stream);
     if (!slot.table->active() && !slot.outgoing) stream.Unfollow(name);
   }
   std::erase_if(slots_, [](const auto& entry) {
@@ -128,67 +193,112 @@ source::Description TableSet::Reconcile(source::Source& source, source::ChangeSt
 Observation TableSet::Observe(const MirroredTable& table, const source::TableInfo* info,
                               const source::Drift& in_stream, source::Source& source) const {
   if (info == nullptr) return {};
-  const bool metadata_columns = context_.options.metadata_columns;
+  const OwnColumns own = context_.options.own_columns;
   Observation seen{.exists = true,
-                   .problem = ProblemOf(*info, metadata_columns),
-                   .shape = ShapeOf(*info, metadata_columns),
+                   .problem = ProblemOf(*info, own),
+                   .shape = ShapeOf(*info, own),
+                   .arrangement = ArrangementOf(context_.definition.Of(table.name()), own),
                    .options = ValueOptionsOf(context_.definition)};
+  if (seen.problem.empty()) {
+    seen.problem = ExclusionProblem(table.record(), *info, context_.options.types.excluded);
+  }
   if (!table.record().fingerprint.empty()) {
     seen.drift = source.Compare(table.record().fingerprint, *info);
   }
-  if (seen.drift.kind == source::Drift::Kind::kNone) seen.drift = in_stream;
-  if (seen.drift.kind == source::Drift::Kind::kColumns && table.record().shown) {
-    seen.drift.reason +=
-        ", and this version does not follow schema changes; " + ResyncRemedy(table);
+  if (seen.drift.kind != source::Drift::Kind::kRows &&
+      in_stream.kind != source::Drift::Kind::kNone) {
+    seen.drift = in_stream;
   }
   return seen;
 }
 
-void TableSet::Apply(Slot& slot, const source::TableInfoPtr& info, source::Position head,
-                     source::Source& source, source::ChangeStream& stream) {
+void TableSet::Apply(Slot& slot, const source::Description& now, source::Source& source,
+                     source::ChangeStream& stream) {
+  const source::TableInfoPtr listed = source::FindTable(now.tables, slot.table->name());
+  // A copy in the background settles a doubt. More may come meanwhile, so a run that must end makes
+  // only one.
+  if (const TableRecord& record = slot.table->record();
+      record.doubt && record.phase == Phase::kStreaming && !record.held && !record.reshaping &&
+      listed && listed->fingerprint == record.fingerprint && !context_.options.ask_before_copy &&
+      !context_.verifying && !IsTooSoonToCopy(slot) && !(once_ && slot.recent_copies > 1)) {
+    StartResync(slot, record.doubt->message, false);
+  }
   MirroredTable& table = *slot.table;
-  const source::Drift in_stream = info ? stream.Verify(*info) : source::Drift();
-  const auto decide = [&](const MirroredTable& version) {
-    return Decide(version.record(), Observe(version, info.get(), in_stream, source));
-  };
-  const Step step = decide(table);
+  const source::Drift in_stream = slot.info ? stream.Verify(*slot.info) : source::Drift();
+  Observation seen = Observe(table, slot.info.get(), in_stream, source);
+  Step step = Decide(table.record(), seen);
+  if (step.action == Step::Action::kReshape) {
+    Reshape(table, {slot.info, seen.drift.origins, step.reason});
+  }
+  // A copy is of the table as the catalog has it, whatever the log has yet to tell.
+  if (step.action == Step::Action::kCopy || table.phase() == Phase::kWaiting) {
+    if (step.action == Step::Action::kCopy && table.active()) table.Wait(step.reason);
+    slot.info = listed;
+    const Step fresh = Decide(table.record(), Observe(table, listed.get(), {}, source));
+    if (table.phase() == Phase::kWaiting) step = fresh;
+  }
   bool changed = true;
   if (step.action == Step::Action::kDrop) {
     table.MarkDropped(step.reason);
   } else if (step.action == Step::Action::kFail) {
     table.Fail(step.reason, false);
   } else if (step.action == Step::Action::kCopy) {
-    Copy(slot, info, head, step.reason);
-  } else {
-    changed = table.Describe(info);
+    Copy(slot, slot.info, now.head, step.reason);
+  } else if (step.action == Step::Action::kKeep) {
+    changed = table.Describe(slot.info);
   }
   if (slot.outgoing) {
     const bool needed = table.phase() == Phase::kWaiting || table.phase() == Phase::kCopying;
-    if (needed && slot.outgoing->phase() == Phase::kStreaming &&
-        decide(*slot.outgoing).action == Step::Action::kKeep) {
-      slot.outgoing->Describe(info);
+    const TableRecord& old = slot.outgoing->record();
+    if (needed && old.phase == Phase::kStreaming && !old.reshaping && slot.info &&
+        Decide(old, Observe(*slot.outgoing, slot.info.get(), in_stream, source)).action ==
+            Step::Action::kKeep) {
+      slot.outgoing->Describe(slot.info);
     } else {
       DropOutgoing(table.name());
       changed = true;
     }
   }
   const MirroredTable& earliest = slot.outgoing ? *slot.outgoing : table;
-  if (changed && earliest.active()) stream.Follow(info, earliest.from());
+  if (changed && earliest.active()) stream.Follow(slot.info, earliest.from());
+}
+
+void TableSet::Reshape(MirroredTable& table, const source::Reshape& reshape) {
+  DropOutgoing(table.name());
+  const source::TableInfo& info = *reshape.table;
+  if (table.phase() != Phase::kStreaming ||
+      !ProblemOf(info, context_.options.own_columns).empty() ||
+      !ExclusionProblem(table.record(), info, context_.options.types.excluded).empty()) {
+    return table.Wait(reshape.summary);
+  }
+  try {
+    table.Reshape(reshape);
+  } catch (const Error& error) {
+    if (error.code() != Code::kCorrupt && error.code() != Code::kNotFound) throw;
+    table.Wait(Format("{}, and {}", reshape.summary, error.what()));
+  }
+}
+
+bool TableSet::IsTooSoonToCopy(Slot& slot) const {
+  const Duration since = context_.lake.env.clock.Monotonic() - slot.last_copy;
+  if (since > kCopiesAreForgottenAfter) slot.recent_copies = 0;
+  const int late = std::min(slot.recent_copies - kPromptCopies, 20);
+  return !once_ && late >= 0 && since < std::min<Duration>(1s * (1 << late), kMaxCopyPause);
 }
 
 void TableSet::Copy(Slot& slot, const source::TableInfoPtr& info, source::Position head,
                     const std::string& reason) {
   MirroredTable& table = *slot.table;
-  const Duration now = context_.lake.env.clock.Monotonic();
-  if (now - slot.last_copy > kCopiesAreForgottenAfter) slot.recent_copies = 0;
+  const TableRecord& record = table.record();
+  if (table.paused() || (context_.options.ask_before_copy && record.shown && !record.asked_for)) {
+    return table.AwaitUser(reason);
+  }
+  const bool paused = IsTooSoonToCopy(slot) || context_.verifying;
   if (once_ && slot.recent_copies >= kMaxCopiesInOneRun) {
     return table.Fail(
         Format("it needed {} copies in a row, the last because {}", slot.recent_copies, reason),
         false);
   }
-  const int late = std::min(slot.recent_copies - kPromptCopies, 20);
-  const bool paused = !once_ && late >= 0 &&
-                      now - slot.last_copy < std::min<Duration>(1s * (1 << late), kMaxCopyPause);
   if (!info->published && !std::exchange(slot.lock_reported, true)) {
     journal_.Note(table.name(), "waiting",
                   "waiting to publish it until another session's lock or transaction on it ends");
@@ -200,7 +310,7 @@ void TableSet::Copy(Slot& slot, const source::TableInfoPtr& info, source::Positi
   if (slot.cohort == kNoCohort) slot.cohort = cohort_;
   slot.lock_reported = false;
   ++slot.recent_copies;
-  slot.last_copy = now;
+  slot.last_copy = context_.lake.env.clock.Monotonic();
   table.StartCopy(info, head);
   if (table.phase() != Phase::kCopying) return;
   if (reason.empty()) {
@@ -232,16 +342,21 @@ std::string TableSet::ResyncRemedy(const MirroredTable& table) const {
                 plain ? context_.name : quote(context_.name, '"'), quote(table.name(), '\''));
 }
 
+void TableSet::StartResync(Slot& slot, const std::string& reason, bool asked_for) {
+  const std::string name = slot.table->name();
+  DropOutgoing(name);
+  slot.outgoing = std::exchange(slot.table, slot.table->MakeSuccessor(reason, asked_for));
+  if (slot.outgoing->phase() != Phase::kStreaming) DropOutgoing(name);
+}
+
 void TableSet::ServeRequests() {
   const state::JobKey key = JobKeyOf(context_.name);
-  for (const auto& [id, request] : context_.lake.state.ListRequests(key)) {
-    if (const auto found = slots_.find(Decode<ResyncRequest>(request).table);
-        found != slots_.end()) {
+  for (const auto& [id, text] : context_.lake.state.ListRequests(key)) {
+    const auto request = Decode<RunnerRequest>(text);
+    if (request.table.empty()) continue;
+    if (const auto found = slots_.find(request.table); found != slots_.end()) {
       Slot& slot = found->second;
-      DropOutgoing(found->first);
-      slot.outgoing =
-          std::exchange(slot.table, slot.table->MakeSuccessor("a resync was asked for"));
-      if (slot.outgoing->phase() != Phase::kStreaming) DropOutgoing(found->first);
+      StartResync(slot, "a resync was asked for", true);
       slot.cohort = cohort_ + 1;
       slot.recent_copies = 0;
       journal_.Write();
@@ -255,7 +370,7 @@ std::vector<MirroredTable*> TableSet::Showable(source::Position position) const 
   std::vector<const Slot*> ready;
   for (const auto& [name, slot] : slots_) {
     const Phase phase = slot.table->phase();
-    if (phase != Phase::kWaiting && phase != Phase::kCopying) continue;
+    if ((phase != Phase::kWaiting && phase != Phase::kCopying) || slot.table->paused()) continue;
     const std::optional<source::Position> from = slot.table->ShowableFrom();
     if (from && *from <= position) {
       ready.push_back(&slot);
@@ -274,8 +389,8 @@ void TableSet::Sweep() {
   std::set<std::string> spools;
   std::set<std::string> indexes;
   for (const MirroredTable* table : All()) {
-    if (table->phase() == Phase::kCopying) spools.insert(table->record().copy.id);
-    indexes.insert(table->record().copy.id);
+    if (table->is_spooling()) spools.insert(table->record().copy.id);
+    indexes.insert(table->index_id());
   }
   RemoveOthers(SpoolFolder(context_.lake, context_.definition), spools);
   RemoveOthers(IndexFolder(context_.lake, context_.definition), indexes);

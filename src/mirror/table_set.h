@@ -19,16 +19,23 @@ class TableSet {
 
   // Null if there is none.
   MirroredTable* Find(const std::string& name) const;
-  // The version that is kept current while a healthy table is copied at the user's request.
+  // The version that is kept current while a healthy table is copied.
   MirroredTable* FindOutgoing(const std::string& name) const;
   void DropOutgoing(const std::string& name);
   std::vector<MirroredTable*> All() const;  // Outgoing ones too.
   bool Has(Phase phase) const;
+  // True while a copy that is not paused is under way or is to come.
+  bool IsCopying() const;
   std::vector<TableStatus> Statuses() const;
 
   // Acts on what the source now shows, and on the user's requests. Only between transactions, and
   // with no change buffered in `stream`.
   source::Description Reconcile(source::Source& source, source::ChangeStream& stream);
+  void Reshape(MirroredTable& table, const source::Reshape& reshape);
+  // After a failover at `position`, gives up all that rests on the old log beyond it.
+  void FailOver(source::Position position);
+  // The table as the last look found it. Null if it is gone.
+  source::TableInfoPtr Described(const std::string& name) const { return slots_.at(name).info; }
   void Interrupt(MirroredTable& table, const source::Interruption& interruption);
 
   // The copies to show at `position`. Those that began together are shown together, so that a
@@ -41,14 +48,20 @@ class TableSet {
   struct Slot {
     std::unique_ptr<MirroredTable> table;
     std::unique_ptr<MirroredTable> outgoing;
+    source::TableInfoPtr info;
     int64_t cohort = 0;  // Which look at the source began its copy. 0: before this runner.
     bool lock_reported = false;
     int recent_copies = 0;
     Duration last_copy{};  // On the monotonic clock.
   };
 
-  void Apply(Slot& slot, const source::TableInfoPtr& info, source::Position head,
-             source::Source& source, source::ChangeStream& stream);
+  bool Locate(const source::Description& now, source::ChangeStream& stream);
+  bool Rename(const std::string& name, const source::TableInfo& info,
+              const source::Description& now);
+  void Apply(Slot& slot, const source::Description& now, source::Source& source,
+             source::ChangeStream& stream);
+  bool IsTooSoonToCopy(Slot& slot) const;
+  void StartResync(Slot& slot, const std::string& reason, bool asked_for);
   Observation Observe(const MirroredTable& table, const source::TableInfo* info,
                       const source::Drift& in_stream, source::Source& source) const;
   void Copy(Slot& slot, const source::TableInfoPtr& info, source::Position head,
@@ -61,6 +74,7 @@ class TableSet {
   const bool once_;
   std::map<std::string, Slot> slots_;
   int64_t cohort_ = 0;
+  bool postponed_ = false;  // A new table, which may yet prove to be a renamed one.
 };
 
 }  // namespace tarn::mirror

@@ -32,6 +32,27 @@ struct Interruption {
   std::string message;
 };
 
+// Where the rows from before a change of columns get one column's values.
+struct Origin {
+  static constexpr int kAdded = -1;
+
+  int column = kAdded;                 // Its index before.
+  std::shared_ptr<arrow::Array> fill;  // The one value of an added column. Null for NULL.
+};
+
+// A change of columns that leaves every other value as it was.
+struct Reshape {
+  TableInfoPtr table;
+  std::vector<Origin> origins;  // One for each of its columns.
+  std::string summary;
+};
+
+// A transaction that may have changed rows with no word in the log. Later changes still make sense.
+struct Doubt {
+  Position commit{};
+  std::string message;
+};
+
 // How many values had to change, by a description that names the column and the rule.
 using AlteredValues = std::map<std::string, int64_t>;
 
@@ -45,6 +66,8 @@ struct TableChanges {
   // Cells of `rows`, in order, that hold NULL in place of a value that the update left alone.
   std::vector<Cell> unchanged;
   AlteredValues altered;
+  std::optional<Doubt> doubt;                // The last. It may come with no changes.
+  std::optional<Reshape> reshape;            // If set, there are no changes. Later ones fit it.
   std::optional<Interruption> interruption;  // If set, there are no changes, now or later.
 };
 

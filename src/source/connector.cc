@@ -1,15 +1,12 @@
 #include "source/connector.h"
 
-#include "base/error.h"
+#include "source/mysql/mysql_source.h"
 #include "source/postgres/postgres_source.h"
 
 namespace tarn::source {
 
 std::unique_ptr<Connector> MakeConnector(const std::string& url) {
-  if (url.starts_with("mysql://")) {
-    throw Error(Code::kUnsupported, "this version mirrors PostgreSQL only, not MySQL");
-  }
-  return postgres::MakeConnector(url);
+  return url.starts_with("mysql://") ? mysql::MakeConnector(url) : postgres::MakeConnector(url);
 }
 
 }  // namespace tarn::source

@@ -2,7 +2,9 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -11,14 +13,21 @@
 
 namespace tarn::source {
 
+// Whether a copy locks its tables for a moment, where the source has no other exact snapshot.
+enum class CopyLock : uint8_t { kAuto, kAlways, kNever };
+
 // What a mirror takes from its source.
 struct Selection {
-  std::vector<std::string> patterns;
+  std::vector<std::string> patterns;  // None means all of the database.
+  std::vector<Rule> rules;            // They come after the patterns.
   TypeOptions types;
+  std::string publication;  // One that an administrator made. Empty: the mirror makes its own.
+  CopyLock copy_lock = CopyLock::kAuto;
 };
 
 struct Inspection {
   std::vector<std::string> problems;  // Of the server and the user, each with its remedy.
+  std::vector<std::string> notices;
   std::vector<TableInfoPtr> tables;
 };
 
@@ -29,9 +38,13 @@ class Connector {
 
   virtual std::string Display() const = 0;  // Holds no secret.
   virtual std::string database() const = 0;
+  virtual std::string default_schema() const = 0;  // For a pattern that names none.
 
   // Whether a new mirror could start. It changes nothing.
   virtual Inspection Inspect(const Selection& selection) const = 0;
+  // What the source keeps for a mirror that is not running. Absent if it keeps nothing for it.
+  virtual std::optional<Retention> Measure(const std::string& log_name,
+                                           const std::stop_token& stop) const = 0;
   // `log_name` is unique to the mirror: at most 63 lower-case letters, digits and underscores.
   virtual std::unique_ptr<Source> Connect(const std::string& log_name, const Selection& selection,
                                           arrow::MemoryPool* pool,

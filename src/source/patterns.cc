@@ -32,11 +32,27 @@ std::string QualifiedName(std::string_view schema, std::string_view table) {
   return QuoteIfNeeded(schema) + '.' + QuoteIfNeeded(table);
 }
 
-Patterns::Patterns(const std::vector<std::string>& patterns) {
-  for (const std::string& text : patterns) patterns_.push_back(Parse(text));
+std::string EveryTableOf(std::string_view schema) { return QuoteIfNeeded(schema) + ".*"; }
+
+std::pair<std::string, std::string> SplitName(const std::string& qualified) {
+  const auto [schema, table, chosen] = Patterns::Parse({qualified}, "");
+  return {schema[0], table[0]};
 }
 
-Patterns::Pattern Patterns::Parse(const std::string& text) {
+std::string OnlyTableOf(const std::string& pattern, const std::string& default_schema) {
+  const auto [schema, table, chosen] = Patterns::Parse({pattern}, default_schema);
+  return schema.size() == 1 && table.size() == 1 ? QualifiedName(schema[0], table[0]) : "";
+}
+
+Patterns::Patterns(const std::vector<std::string>& patterns, const std::string& default_schema,
+                   const std::vector<Rule>& rules) {
+  if (patterns.empty()) patterns_.push_back(Parse({"*.*"}, default_schema));
+  for (const std::string& text : patterns) patterns_.push_back(Parse({text}, default_schema));
+  for (const Rule& rule : rules) patterns_.push_back(Parse(rule, default_schema));
+}
+
+Patterns::Pattern Patterns::Parse(const Rule& rule, const std::string& default_schema) {
+  const std::string& text = rule.pattern;
   std::vector<Glob> parts{{""}};
   bool quoted = false;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -59,13 +75,49 @@ Patterns::Pattern Patterns::Parse(const std::string& text) {
                 "'public.*', with double quotes around a name that holds a dot",
                 text);
   }
-  return {parts.size() == 2 ? parts.front() : Glob{"public"}, parts.back()};
+  const Glob unnamed = default_schema.empty() ? Glob{"", ""} : Glob{default_schema};
+  return {parts.size() == 2 ? parts.front() : unnamed, parts.back(), rule.chosen};
 }
 
 bool Patterns::Match(std::string_view schema, std::string_view table) const {
-  return patterns_.empty() || std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-           return MatchGlob(pattern.schema, schema) && MatchGlob(pattern.table, table);
-         });
+  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const Pattern& pattern) {
+    return MatchGlob(pattern.schema, schema) && MatchGlob(pattern.table, table);
+  });
+  return last != patterns_.rend() && last->chosen;
+}
+
+void Exclusions::Add(const std::string& pattern, const std::string& column) {
+  entries_.push_back({pattern, column, Patterns({pattern})});
+}
+
+void Exclusions::Add(const std::string& item) {
+  std::vector<size_t> dots;
+  std::string column;
+  bool quoted = false;
+  for (size_t i = 0; i < item.size(); ++i) {
+    if (item[i] == '"' && quoted && item[i + 1] == '"') {
+      column += item[++i];
+    } else if (item[i] == '"') {
+      quoted = !quoted;
+    } else if (item[i] == '.' && !quoted) {
+      dots.push_back(i);
+      column.clear();
+    } else {
+      column += item[i];
+    }
+  }
+  if (quoted || dots.size() != 2 || column.empty()) {
+    throw Error(Code::kInvalid, "each item must be schema.table.column");
+  }
+  Add(item.substr(0, dots.back()), column);
+}
+
+std::set<std::string> Exclusions::Of(std::string_view schema, std::string_view table) const {
+  std::set<std::string> columns;
+  for (const Entry& entry : entries_) {
+    if (entry.tables.Match(schema, table)) columns.insert(entry.column);
+  }
+  return columns;
 }
 
 }  // namespace tarn::source

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -22,13 +23,22 @@ namespace tarn::source {
 struct Bookmark {
   std::string log;
   Position position{};
+  std::string details;  // What else the source needs to read on from there.
+};
+
+// The part of the log that a mirror still needs. A limit is 0 if the source has none.
+struct Retention {
+  int64_t bytes = 0;
+  int64_t limit_bytes = 0;  // Past either limit the source gives it up.
+  Duration limit_age{};
+  bool pinned = true;  // The source keeps it only for the mirror's sake.
 };
 
 struct Description {
-  std::vector<TableInfoPtr> tables;  // Those that match the patterns.
+  std::vector<TableInfoPtr> tables;  // Those that match the patterns, by name.
   Position head{};                   // At or after all that `tables` shows.
   Instant time;                      // By the source's clock.
-  int64_t retained_log_bytes = 0;
+  Retention retention;
 };
 
 // What happened to a table between two fingerprints.
@@ -36,10 +46,11 @@ struct Drift {
   enum class Kind : uint8_t {
     kNone,
     kRows,     // Rows may have changed with no word in the log.
-    kColumns,  // Its columns changed.
+    kColumns,  // Only its columns changed, as `origins` tells.
   };
   Kind kind = Kind::kNone;
   std::string reason;
+  std::vector<Origin> origins;
 };
 
 // A part of a table that is copied in one go. `spec` is the source's own, and may be stored.
@@ -47,6 +58,15 @@ struct Range {
   std::string spec;
   int64_t bytes = 0;
 };
+
+// How many ranges to make of so many bytes, as SnapshotReader::Plan() is asked. At least one.
+int64_t CountRanges(int64_t bytes, size_t readers, int64_t range_bytes);
+
+inline constexpr int64_t kMaxBatchRows = 16 << 10;
+// What a cell may take in a batch beyond its bytes as sent.
+inline constexpr int64_t kCellOverheadBytes = 8;
+// What applying a change takes beyond its values.
+inline constexpr int64_t kChangeOverheadBytes = 64;
 
 struct RangeSink {
   // Batches have the table's columns, and are of about `batch_bytes` at most. The number is about
@@ -66,8 +86,17 @@ class SnapshotReader {
   virtual AlteredValues Read(const TableInfo& table, const Range& range, const RangeSink& sink) = 0;
 };
 
+struct SnapshotRequest {
+  std::vector<TableInfoPtr> tables;
+  size_t readers = 1;
+  bool exact = false;  // Even if every table has a unique key.
+};
+
 struct Snapshot {
   Position position{};  // It holds exactly the transactions that commit below this.
+  // Except for these tables, which have unique keys. Each of their ranges may lack some of those
+  // transactions, though none below the head of a description from before the request.
+  std::set<std::string> inexact;
   std::vector<std::unique_ptr<SnapshotReader>> readers;
 };
 
@@ -80,18 +109,26 @@ class ChangeStream {
   // with nothing buffered. It replaces an earlier call for that name.
   virtual void Follow(const TableInfoPtr& table, Position from) = 0;
   virtual void Unfollow(const std::string& table) = 0;
+  // The table that had `fingerprint` under `name`, in the form in which to follow it from here on.
+  // That may be an older one than `now` shows, if the log has yet to tell of the change, or have
+  // another name. Null if it is gone.
+  virtual TableInfoPtr Resolve(const std::string& name, const std::string& fingerprint,
+                               const Description& now) = 0;
   // Drift that no two fingerprints show, but the table's changes since the last call do.
   virtual Drift Verify(const TableInfo& now) = 0;
 
   // Buffers a bounded amount of what arrives within `wait`. With `finish`, it only completes the
   // open transaction.
   virtual void Receive(Duration wait, bool finish) = 0;
+  // position() comes to rest at `limit`, which it has not passed, until that is lifted.
+  virtual void StopAt(std::optional<Position> limit) = 0;
   virtual bool in_transaction() const = 0;
   virtual Position position() const = 0;  // What has been received is complete up to this.
+  virtual std::string details() const { return ""; }  // For a bookmark of that position.
   virtual int64_t buffered_bytes() const = 0;
   // The source's commit time of the oldest buffered change.
   virtual std::optional<Instant> oldest_buffered() const = 0;
-  virtual std::vector<TableChanges> Take() = 0;
+  virtual std::vector<TableChanges> Take() = 0;  // A table may have several, in order.
   // What the user may want to know of how the log is read, since the last call.
   virtual std::vector<std::string> TakeNotes() = 0;
 
@@ -113,6 +150,9 @@ class Source {
 
   // Why the log cannot be read on from `bookmark`. Empty if it can.
   virtual std::string FindGap(const Bookmark& bookmark) = 0;
+  // The same point, which has no gap, on this server. If its `log` is another, the mirror has
+  // failed over, and no position that it knew beyond that point means anything.
+  virtual Bookmark Continue(const Bookmark& bookmark) = 0;
   // Starts the log afresh. It may wait for the source's open transactions to end.
   virtual Bookmark CreateLog() = 0;
   virtual void DropLog() = 0;
@@ -127,8 +167,12 @@ class Source {
   virtual bool Publish(const std::vector<TableInfoPtr>& tables) = 0;
 
   // Safe from any thread. It may wait for the source's open transactions to end.
-  virtual Snapshot OpenSnapshot(size_t readers, const std::stop_token& stop) = 0;
-  virtual std::unique_ptr<ChangeStream> OpenStream(Position from, const StreamOptions& options) = 0;
+  virtual Snapshot OpenSnapshot(const SnapshotRequest& request, const std::stop_token& stop) = 0;
+  virtual std::unique_ptr<ChangeStream> OpenStream(const Bookmark& from,
+                                                   const StreamOptions& options) = 0;
 };
+
+// Null if there is none. `tables` are sorted by name, as a description's are.
+TableInfoPtr FindTable(const std::vector<TableInfoPtr>& tables, const std::string& name);
 
 }  // namespace tarn::source

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "source/patterns.h"
 #include "table/schema.h"
 
 namespace tarn::source {
@@ -18,6 +20,7 @@ struct TypeOptions {
   table::Type numeric_as{.kind = table::TypeKind::kDecimal, .precision = 38, .scale = 9};
   bool numeric_rounding = false;
   std::map<std::string, table::Type> column_types;  // By "schema.table.column".
+  Exclusions excluded;
 };
 
 struct Column {
@@ -34,8 +37,9 @@ struct TableInfo {
   std::string table;
   std::string name;  // QualifiedName(schema, table)
   std::vector<Column> columns;
-  bool unique_key = false;  // Otherwise every column is key, and equal rows may repeat.
-  std::string problem;      // Why the table cannot be mirrored, and the remedy. Empty if it can.
+  std::set<std::string> excluded;  // Its other columns, which the user keeps out of the lake.
+  bool unique_key = false;         // Otherwise every column is key, and equal rows may repeat.
+  std::string problem;  // Why the table cannot be mirrored, and the remedy. Empty if it can.
   std::vector<std::string> notices;
   bool published = false;   // Its changes reach the mirror's log.
   std::string fingerprint;  // For Source::Compare(), now or in a later release.

@@ -22,6 +22,13 @@ void Execute(Context& context, const dialect::CreateCollection& create);
 void Execute(Context& context, const dialect::AlterCollection& alter);
 void Execute(Context& context, const dialect::DropCollection& drop);
 
+// mirror_commands.cc
+void Execute(Context& context, const dialect::CreateMirror& create);
+void Execute(Context& context, const dialect::AlterMirror& alter);
+void Execute(Context& context, const dialect::ResyncTable& resync);
+void Execute(Context& context, const dialect::VerifyMirror& verify);
+void Execute(Context& context, const dialect::DropMirror& drop);
+
 void Execute(Context& context, const dialect::Show& show);  // show.cc
 void Execute(Context& context, const dialect::Call& call);  // procedures.cc
 

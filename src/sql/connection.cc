@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 
 #include "base/backoff.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "catalog/backup.h"
 #include "dialect/secrets.h"
 #include "engine/names.h"
-#include "mirror/mirror.h"
 #include "sql/commands.h"
 #include "sql/engine_settings.h"
 #include "sql/system_tables.h"
@@ -63,13 +64,15 @@ void Execute(Context& context, const dialect::InsertOverwrite& insert) {
   context.Run(insert.sql);
 }
 
-void Execute(Context& context, const dialect::DropMirror& drop) {
-  if (drop.if_exists && std::ranges::count(mirror::List(context.lake()), drop.name) == 0) return;
-  mirror::Drop(context.lake(), drop.name, drop.force);
-}
-
-void Execute(Context& context, const dialect::ResyncTable& resync) {
-  mirror::Resync(context.lake(), resync.mirror, resync.table);
+// Whether it may change the lake's state in other ways than through its transaction.
+bool ActsAtOnce(const dialect::Command& command) {
+  return std::visit(
+      []<typename Command>(const Command& /*command*/) {
+        using dialect::Query, dialect::Setting, dialect::Show, dialect::Transact;
+        return !(std::same_as<Command, Query> || std::same_as<Command, Setting> ||
+                 std::same_as<Command, Show> || std::same_as<Command, Transact>);
+      },
+      command);
 }
 
 }  // namespace
@@ -146,6 +149,8 @@ class Connection::Impl {
       throw Error(error.code(), "{}{}", error.what(), dialect::Locate(job.statement, std::nullopt));
     }
     Tidy(context);
+    if (transaction->committed() || (alone && ActsAtOnce(parsed->command)))
+      catalog::TryBackUp(lake_);
     job.sink.verbatim = context.reply().verbatim;
     job.may_repeat = false;
     if (context.reply().rows) session_.Show(context.reply().rows, job.sink);
@@ -172,7 +177,10 @@ class Connection::Impl {
 
   void Perform(Job& job, Context& context, const dialect::Parsed& parsed, Settings& settings) {
     if (job.attempt == 1) std::ranges::for_each(parsed.notices, log::Notice);
-    if (std::holds_alternative<dialect::DropMirror>(parsed.command)) job.may_repeat = false;
+    if (std::holds_alternative<dialect::DropMirror>(parsed.command) ||
+        std::holds_alternative<dialect::VerifyMirror>(parsed.command)) {
+      job.may_repeat = false;
+    }
     if (!std::holds_alternative<dialect::Transact>(parsed.command)) {
       engine_settings_.Restore(context.tables());
       context.tables().purpose().space =

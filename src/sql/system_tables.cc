@@ -22,7 +22,7 @@ Literal TimeOrNull(Instant time) {
 }
 
 void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
-  const mirror::Status status = mirror::ReadStatus(lake, name);
+  const mirror::Status status = mirror::ReadStatus(lake, name, /*ask_source=*/true);
   Literal lag;
   if (status.lag) lag = std::chrono::duration<double>(*status.lag).count();
   rows.push_back(
@@ -30,7 +30,8 @@ void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
                status.retained_log_bytes, TextOrNull(status.error), status.changes,
                status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated),
                status.last_commit_us > 0 ? Literal(static_cast<double>(status.last_commit_us) / 1e6)
-                                         : Literal()}));
+                                         : Literal(),
+               TextOrNull(status.warning)}));
 }
 
 void AddTables(const catalog::Lake& lake, const std::string& name, Rows& rows) {
@@ -90,6 +91,7 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
       {"position", kString},     {"lag", kDouble},          {"retained_log_bytes", kLong},
       {"last_error", kString},   {"changes", kLong},        {"table_commits", kLong},
       {"started", kTimestampTz}, {"updated", kTimestampTz}, {"last_commit_seconds", kDouble},
+      {"warning", kString},
   };
   const Columns tables = {
       {"mirror", kString}, {"table_name", kString}, {"state", kString},

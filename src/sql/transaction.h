@@ -57,6 +57,7 @@ class Transaction {
 
   void ReleasePins();  // For a statement that will read no more.
 
+  bool committed() const { return committed_; }  // It had changes, and Commit() was called.
   bool changed() const;
   // Throws as catalog::Commit() does, but a name that was taken meanwhile is Code::kConflict too.
   // Later calls do nothing.

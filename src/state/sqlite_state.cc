@@ -79,6 +79,9 @@ class SqliteLease final : public Lease {
 
  private:
   void CheckOn(db::Connection& connection) const {
+    if (connection.HasMoved()) {
+      throw Error(Code::kConflict, "{} was deleted or replaced", connection.path().native());
+    }
     const auto rows = connection.Query("SELECT epoch, holder FROM tarn_jobs WHERE id = ?", {id_});
     if (rows.empty()) throw Error(Code::kConflict, "{} {} was dropped", key_.kind, key_.name);
     if (rows[0][0].integer() != epoch_) {
@@ -138,6 +141,14 @@ class SqliteState final : public State {
         "UPDATE tarn_jobs SET definition = ?, secret = ? WHERE kind = ? AND name = ?",
         {job.definition, job.secret, job.key.kind, job.key.name});
     if (updated == 0) ThrowNoJob(job.key);
+  }
+
+  bool ReplaceJob(const Job& before, const Job& after) override {
+    return writer().Execute(
+               "UPDATE tarn_jobs SET definition = ?, secret = ? "
+               "WHERE kind = ? AND name = ? AND definition = ? AND secret = ?",
+               {after.definition, after.secret, before.key.kind, before.key.name, before.definition,
+                before.secret}) > 0;
   }
 
   std::optional<Job> FindJob(const JobKey& key) override {

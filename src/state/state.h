@@ -30,7 +30,7 @@ class Lease {
  public:
   virtual ~Lease() = default;
   virtual int64_t epoch() const = 0;  // Grows with each new holder.
-  // Throws Code::kConflict if another runner has the job, or the job was dropped.
+  // Throws Code::kConflict if another runner has the job, the job was dropped, or the lake is gone.
   virtual void Check() = 0;
   // Sets the job's entries, or removes those with no value, atomically and durably.
   // It checks the lease in the same transaction.
@@ -59,6 +59,8 @@ class State {
 
   virtual void CreateJob(const Job& job) = 0;  // Code::kExists if it does.
   virtual void UpdateJob(const Job& job) = 0;  // Code::kNotFound if it is gone.
+  // False if the stored job is no longer `before`.
+  [[nodiscard]] virtual bool ReplaceJob(const Job& before, const Job& after) = 0;
   virtual std::optional<Job> FindJob(const JobKey& key) = 0;
   virtual std::vector<Job> ListJobs(const std::string& kind) = 0;
   virtual void DropJob(const JobKey& key) = 0;  // With its entries, events, requests and lease.

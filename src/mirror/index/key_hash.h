@@ -16,6 +16,9 @@ struct KeyHash {
   auto operator<=>(const KeyHash& other) const = default;
 };
 
+// What a row that is marked as deleted is indexed under, so that no change of a live row meets it.
+inline KeyHash Buried(KeyHash key) { return {key.high, ~key.low}; }
+
 // One hash for each row of `columns`, which are not empty. NULL is a value like any other.
 std::vector<KeyHash> HashKeys(const arrow::ArrayVector& columns, uint64_t seed);
 

@@ -30,7 +30,8 @@ bool HasStrayAt(std::string_view url) {
 Address::Address(const std::string& url) {
   if (!url.starts_with("postgres://") && !url.starts_with("postgresql://")) {
     throw Error(Code::kInvalid,
-                "the source must be a URL such as postgres://user@host:5432/database");
+                "the source must be a URL such as postgres://user@host:5432/database or "
+                "mysql://user@host:3306/database");
   }
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
       PQconninfoParse(url.c_str(), nullptr), &PQconninfoFree);

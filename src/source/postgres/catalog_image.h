@@ -23,6 +23,7 @@ struct AttributeRow {
   std::string row_version;  // Changes whenever the column is altered.
   bool primary = false;     // In a primary key that is not deferrable.
   bool identity = false;    // In the index of REPLICA IDENTITY USING INDEX.
+  std::string missing;      // The value of rows older than the column, as an array. Empty: NULL.
 };
 
 struct ClassRow {
@@ -38,21 +39,33 @@ struct ClassRow {
   bool readable = false;
   bool owned = false;
   bool row_security = false;  // It applies to this user.
-  Oid membership = 0;         // Its row in our publication.
+  Oid membership = 0;         // The catalog row that puts it in the publication.
+  bool filtered = false;      // The publication leaves some of its rows out.
+  std::set<int16_t> listed;   // The columns that the publication is limited to, if it is.
+  int16_t last_number = 0;    // Of any column that it has had.
   std::vector<AttributeRow> attributes;
 
   std::string sql_name() const { return QuoteName(schema) + '.' + QuoteName(name); }
 };
 
+// Which tables a mirror wants, and through which publication.
+struct Scope {
+  Patterns patterns;
+  std::string publication;
+  bool borrowed = false;        // An administrator keeps the publication.
+  bool only_published = false;  // The tables that it lacks are not wanted.
+};
+
 // The part of the source's catalog that a mirror rests on, read at one instant and without taking
 // a lock on any table.
 struct CatalogImage {
-  static CatalogImage Read(Connection& connection, const Patterns& patterns,
-                           const std::string& publication);
+  static CatalogImage Read(Connection& connection, const Scope& scope);
 
   int version = 0;
   std::string user;
   bool unchecked_text = false;
+  bool sends_generated = false;     // The stored ones.
+  std::string borrowed;             // The publication's name, if it is an administrator's.
   std::map<Oid, ClassRow> classes;  // Attributes only for `chosen` and their partitions.
   std::vector<Oid> chosen;          // Tables that match, unless an ancestor does too.
   std::optional<TypeCatalog> types;

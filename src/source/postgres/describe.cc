@@ -33,9 +33,10 @@ class Describer {
     relation_->check_text = image_.unchecked_text;
     FindLeaves(root_);
     const Names key = ChooseKey();
+    excluded_ = options_.excluded.Of(root_.schema, root_.name);
     for (const AttributeRow& attribute : root_.attributes) AddColumn(attribute, key);
     if (relation_->columns.empty()) Refuse("it has no columns");
-    ChooseMembers();
+    image_.borrowed.empty() ? ChooseMembers() : CheckBorrowed();
     for (const ClassRow* leaf : leaves_) CheckLeaf(*leaf);
     CheckReadable();
     relation_->fingerprint = Fingerprint(image_, *relation_);
@@ -55,6 +56,10 @@ class Describer {
     if (table.kind != 'p') {
       leaves_.push_back(&table);
       relation_->leaves.push_back({table.id, table.sql_name(), table.file});
+      for (const AttributeRow& attribute : table.attributes) {
+        if (attribute.missing.empty()) continue;
+        relation_->missing[table.id][attribute.name] = attribute.missing;
+      }
     }
     for (const Oid partition : table.partitions) FindLeaves(image_.classes.at(partition));
   }
@@ -96,11 +101,21 @@ class Describer {
     }
   }
 
+  void Exclude(const AttributeRow& attribute, const Names& key) {
+    relation_->excluded.insert(attribute.name);
+    relation_->skipped.push_back(
+        {attribute.number, attribute.name, attribute.type, attribute.modifier});
+    if (!key.contains(attribute.name)) return;
+    Refuse(Format("its column {} is excluded, but is part of its key, which changes go by",
+                  attribute.name));
+  }
+
   void AddColumn(const AttributeRow& attribute, const Names& key) {
-    if (attribute.generated == 'v' || (attribute.generated == 's' && image_.version < 180000)) {
-      LeaveOutGenerated(attribute, key);
-      return;
+    if (attribute.generated == 'v' || (attribute.generated == 's' && !image_.sends_generated)) {
+      if (excluded_.contains(attribute.name)) relation_->excluded.insert(attribute.name);
+      return LeaveOutGenerated(attribute, key);
     }
+    if (excluded_.contains(attribute.name)) return Exclude(attribute, key);
     std::optional<table::Type> wanted;
     const auto found = options_.column_types.find(relation_->name + '.' + attribute.name);
     if (found != options_.column_types.end()) wanted = found->second;
@@ -137,8 +152,34 @@ class Describer {
       if (member->owned) continue;
       Refuse(Format(
           "{0} can be published only by its owner; make {1} a member of the owner's role, or run "
-          "ALTER TABLE {2} OWNER TO {1}",
+          "ALTER TABLE {2} OWNER TO {1}, or have the owner make a publication and name it with "
+          "--set publication=NAME",
           Subject(*member), QuoteName(image_.user), member->sql_name()));
+    }
+  }
+
+  void CheckBorrowed() {
+    relation_->published = true;
+    if (root_.membership != 0) relation_->members[root_.id] = root_.sql_name();
+    const std::string publication = QuoteName(image_.borrowed);
+    for (const ClassRow* leaf : leaves_) {
+      relation_->members[leaf->id] = leaf->sql_name();
+      const bool lacks_columns =
+          !leaf->listed.empty() && std::ranges::any_of(leaf->attributes, [&](const auto& column) {
+            return !leaf->listed.contains(column.number) && column.generated == 0 &&
+                   !excluded_.contains(column.name);
+          });
+      if (leaf->membership == 0) {
+        relation_->published = false;
+        Refuse(Format("{0} is not in publication {1}; run ALTER PUBLICATION {1} ADD TABLE {2}",
+                      Subject(*leaf), publication, leaf->sql_name()));
+      } else if (leaf->filtered) {
+        Refuse(Format("publication {} has a row filter for {}; publish all its rows", publication,
+                      Subject(*leaf)));
+      } else if (lacks_columns) {
+        Refuse(Format("publication {} leaves out columns of {}; name them in exclude_columns",
+                      publication, Subject(*leaf)));
+      }
     }
   }
 
@@ -175,10 +216,19 @@ class Describer {
   const TypeOptions& options_;
   const ClassRow& root_;
   std::vector<const ClassRow*> leaves_;
+  Names excluded_;
   std::shared_ptr<Relation> relation_ = std::make_shared<Relation>();
 };
 
 }  // namespace
+
+TableInfoPtr DescribeAgain(CatalogImage image, const TypeOptions& options, const Relation& known) {
+  if (std::ranges::count(image.chosen, known.id) == 0) return nullptr;
+  ClassRow& row = image.classes.at(known.id);
+  row.schema = known.schema;
+  row.name = known.table;
+  return Describer(image, options, row).Describe();
+}
 
 std::vector<TableInfoPtr> DescribeTables(const CatalogImage& image, const TypeOptions& options) {
   std::map<std::string, TableInfoPtr> by_name;

@@ -136,9 +136,10 @@ std::vector<std::string> Feed::TakeNotes() {
 void Feed::Stream() {
   RequireNoGap(AwaitFreeSlot(*sql_, options_.slot));
   Connection& stream = replication_.emplace(address_, Connection::Kind::kReplication, stop_);
-  stream.StartCopy(Format(
-      "START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '1', publication_names '{0}'{2})",
-      options_.slot, FormatLsn(fetched_), options_.binary ? ", binary 'true'" : ""));
+  stream.StartCopy(
+      Format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}{})",
+             options_.slot, FormatLsn(fetched_), QuoteText(QuoteName(options_.publication)),
+             options_.binary ? ", binary 'true'" : ""));
   RequireNoGap(FindSlot(*sql_, options_.slot));
   const Duration started = Now();
   Duration flushed = started;
@@ -238,11 +239,11 @@ bool Feed::ReadBatch(const std::string& copy) {
     batches_paused_ = true;
     return false;
   }
-  sql_->StartCopy(
-      Format("COPY (SELECT data FROM pg_logical_slot_get_binary_changes('{}', '{}', {}, "
-             "'proto_version', '1', 'publication_names', '{}'{})) TO STDOUT (FORMAT binary)",
-             copy, FormatLsn(Position{static_cast<uint64_t>(fetched_) + span}), kMaxBatchMessages,
-             options_.slot, options_.binary ? ", 'binary', 'true'" : ""));
+  sql_->StartCopy(Format(
+      "COPY (SELECT data FROM pg_logical_slot_get_binary_changes('{}', '{}', {}, "
+      "'proto_version', '1', 'publication_names', {}{})) TO STDOUT (FORMAT binary)",
+      copy, FormatLsn(Position{static_cast<uint64_t>(fetched_) + span}), kMaxBatchMessages,
+      QuoteText(QuoteName(options_.publication)), options_.binary ? ", 'binary', 'true'" : ""));
   CopyRows rows(*sql_);
   while (std::optional<WireReader> row = rows.Next()) Add(row->Bytes(row->Read<uint32_t>()));
   AddProgress(FindSlot(*sql_, copy).value_or(SlotState{}).confirmed);

@@ -20,7 +20,8 @@ namespace tarn::source::postgres {
 inline constexpr char kProgressMessage = 'k';
 
 struct FeedOptions {
-  std::string slot;  // The publication has the same name.
+  std::string slot;
+  std::string publication;
   bool binary = false;
   StreamOptions stream;
 };

@@ -7,13 +7,21 @@
 #include "source/postgres/relation.h"
 #include "source/source.h"
 
-// Many changes to a table send no message. Comparing the catalog with an earlier look finds them.
 namespace tarn::source::postgres {
 
+// What the table's rows rest on besides the log, as versioned JSON.
 std::string Fingerprint(const CatalogImage& image, const Relation& relation);
 
-// `all_in_log` is asked of each new partition: does it have no row that the log lacks?
-Drift CompareFingerprints(const std::string& before, const std::string& after,
+Oid TableOf(const std::string& fingerprint);
+
+// `now`, with the earlier forms that a stream at `position` may still bring. It had `before` at the
+// last look, and `head` is at or after what it shows.
+TableInfoPtr WithPast(const std::string& before, const TableInfoPtr& now, Position position,
+                      Position head);
+
+// `now` is from WithPast(). `all_in_log` says whether the log carries every row of a partition that
+// `before` lacks.
+Drift CompareFingerprints(const std::string& before, const Relation& now,
                           const std::function<bool(Oid)>& all_in_log);
 
 }  // namespace tarn::source::postgres

@@ -5,9 +5,6 @@
 namespace tarn::source::postgres {
 namespace {
 
-// What applying a change takes beyond its values.
-constexpr size_t kChangeOverheadBytes = 64;
-
 void ReadTuple(WireReader& reader, size_t columns, Tuple& tuple) {
   tuple.resize(reader.Read<uint16_t>());
   if (tuple.size() != columns) {
@@ -125,11 +122,29 @@ bool PgoutputDecoder::Wants(const LeafState& leaf) const {
   return leaf.table != nullptr && commit_ >= position_ && leaf.table->Wants(commit_);
 }
 
+void PgoutputDecoder::FindLayout(Oid id, LeafState& leaf) {
+  TableBuffer& table = *leaf.table;
+  leaf.layout = table.Match(id, leaf.columns);
+  if (leaf.layout) return;
+  if (std::optional<Reshape> reshape = shape_(table.relation());
+      reshape && Verify(*reshape->table).kind == Drift::Kind::kNone) {
+    const TableInfoPtr now = reshape->table;
+    if (std::optional<TableChanges> before = table.Take()) earlier_.push_back(std::move(*before));
+    if (!reshape->origins.empty()) earlier_.push_back({.table = now->name, .reshape = *reshape});
+    Follow(now, table.from());
+    if (leaf.table != nullptr) leaf.layout = leaf.table->Match(id, leaf.columns);
+  }
+  if (!leaf.layout && leaf.table != nullptr) {
+    leaf.table->Interrupt(true, "its columns or its replica identity changed");
+  }
+}
+
 void PgoutputDecoder::DecodeChange(char kind, WireReader& reader) {
-  LeafState& leaf = leaves_[reader.Read<Oid>()];
+  const auto id = reader.Read<Oid>();
+  LeafState& leaf = leaves_[id];
   if (!Wants(leaf)) return;
   CountBuffered(reader.rest().size() + (leaf.columns.size() * kCellOverheadBytes));
-  if (!leaf.layout) leaf.layout = leaf.table->Match(leaf.columns);
+  if (!leaf.layout) FindLayout(id, leaf);
   if (!leaf.layout) return;
   const bool has_before = reader.Read<char>() != 'N';
   if (has_before) ReadTuple(reader, leaf.columns.size(), before_);
@@ -164,7 +179,7 @@ void PgoutputDecoder::CountBuffered(size_t bytes) {
 }
 
 std::vector<TableChanges> PgoutputDecoder::Take() {
-  std::vector<TableChanges> all;
+  std::vector<TableChanges> all = std::exchange(earlier_, {});
   for (const auto& [name, table] : tables_) {
     if (std::optional<TableChanges> changes = table->Take()) all.push_back(std::move(*changes));
   }

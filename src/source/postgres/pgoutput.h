@@ -25,9 +25,15 @@ class PgoutputDecoder {
  public:
   using AncestorLookup = std::function<std::set<Oid>(Oid table)>;
 
-  // `ancestors` is asked about a table that is not followed, since it may be a new partition.
-  PgoutputDecoder(Position from, arrow::MemoryPool* pool, AncestorLookup ancestors)
-      : pool_(pool), ancestors_(std::move(ancestors)), position_(from) {}
+  // What the catalog now shows of a table. Absent if only a fresh
+  // copy can get there. With no origins, the mirrored columns are as they were.
+  using ShapeLookup = std::function<std::optional<Reshape>(const Relation&)>;
+
+  // `ancestors` is asked about a table that is not followed, since it may be a new partition, and
+  // `shape` about one whose columns are not as they were.
+  PgoutputDecoder(Position from, arrow::MemoryPool* pool, AncestorLookup ancestors,
+                  ShapeLookup shape)
+      : pool_(pool), ancestors_(std::move(ancestors)), shape_(std::move(shape)), position_(from) {}
 
   void Follow(const TableInfoPtr& table, Position from);
   void Unfollow(const std::string& table);
@@ -51,6 +57,7 @@ class PgoutputDecoder {
 
   void DecodeRelation(WireReader& reader);
   TableBuffer* Adopt(Oid leaf);
+  void FindLayout(Oid id, LeafState& leaf);
   void DecodeChange(char kind, WireReader& reader);
   void DecodeTruncate(WireReader& reader);
   bool Wants(const LeafState& leaf) const;
@@ -58,6 +65,8 @@ class PgoutputDecoder {
 
   arrow::MemoryPool* pool_;
   AncestorLookup ancestors_;
+  ShapeLookup shape_;
+  std::vector<TableChanges> earlier_;  // Up to each change of columns, and those changes.
   std::map<std::string, std::unique_ptr<TableBuffer>> tables_;
   std::unordered_map<Oid, LeafState> leaves_;
   Position position_;

@@ -1,5 +1,7 @@
 #include "source/postgres/prerequisites.h"
 
+#include "source/postgres/publication.h"
+
 namespace tarn::source::postgres {
 namespace {
 
@@ -42,7 +44,7 @@ std::vector<std::string> CheckServer(Connection& connection) {
   return problems;
 }
 
-std::vector<std::string> CheckRoom(Connection& connection) {
+std::vector<std::string> CheckRoom(Connection& connection, bool makes_publication) {
   const Rows rows = connection.Query(R"(
     SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
            current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
@@ -57,13 +59,32 @@ std::vector<std::string> CheckRoom(Connection& connection) {
   };
   need(0, "replication slots", "max_replication_slots", ", or drop a slot that is not in use");
   need(1, "WAL senders", "max_wal_senders", "");
-  if (!rows.Boolean(0, 2)) {
+  if (makes_publication && !rows.Boolean(0, 2)) {
     problems.push_back(
         Format("user {0} lacks the privilege to create a publication; run GRANT CREATE ON DATABASE "
-               "{1} TO {0}",
+               "{1} TO {0}, or have an administrator make one and name it with --set "
+               "publication=NAME",
                QuoteName(rows.Text(0, 4)), QuoteName(rows.Text(0, 3))));
   }
   return problems;
+}
+
+std::string CheckBorrowed(Connection& connection, const std::string& publication) {
+  if (!FindPublicationId(connection, publication).empty()) return "";
+  const bool exists =
+      connection.Query("SELECT FROM pg_publication WHERE pubname = " + QuoteText(publication))
+          .size() > 0;
+  if (!exists) {
+    return Format(
+        "the database has no publication {0}; have an administrator run CREATE PUBLICATION {0} "
+        "FOR TABLE ...",
+        QuoteName(publication));
+  }
+  return Format(
+      "publication {0} must carry every kind of change, for each partition by itself; run ALTER "
+      "PUBLICATION {0} SET (publish = 'insert, update, delete, truncate'{1})",
+      QuoteName(publication),
+      connection.version() >= 130000 ? ", publish_via_partition_root = false" : "");
 }
 
 }  // namespace tarn::source::postgres

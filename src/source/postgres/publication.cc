@@ -9,6 +9,15 @@ namespace tarn::source::postgres {
 
 using namespace std::chrono_literals;
 
+std::string FindPublicationId(Connection& connection, const std::string& name) {
+  return connection
+      .Query(Format("SELECT (SELECT oid FROM pg_publication p WHERE pubname = {} "
+                    "AND pubinsert AND pubupdate AND pubdelete AND pubtruncate "
+                    "AND to_json(p) ->> 'pubviaroot' IS DISTINCT FROM 'true')",
+                    QuoteText(name)))
+      .Text(0, 0);
+}
+
 Publication::Publication(Connection& connection, std::string name)
     : connection_(connection), name_(std::move(name)) {}
 
@@ -21,14 +30,6 @@ void Publication::Create(const std::vector<TableInfoPtr>& tables) {
 }
 
 void Publication::Drop() { connection_.Query("DROP PUBLICATION IF EXISTS " + name_); }
-
-std::string Publication::FindId() {
-  return connection_
-      .Query(Format("SELECT (SELECT oid FROM pg_publication WHERE pubname = '{}' "
-                    "AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)",
-                    name_))
-      .Text(0, 0);
-}
 
 void Publication::Observe(const CatalogImage& image) {
   members_.clear();

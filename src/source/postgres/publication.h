@@ -9,8 +9,12 @@
 
 namespace tarn::source::postgres {
 
-// A mirror's publication. It lists each table by itself, so that it never takes in one that has no
-// replica identity.
+// Empty if the publication is gone, or does not publish every kind of change of each partition
+// under its own name.
+std::string FindPublicationId(Connection& connection, const std::string& name);
+
+// A mirror's own publication. It lists each table by itself, so that it never takes in one that has
+// no replica identity.
 class Publication {
  public:
   Publication(Connection& connection, std::string name);
@@ -18,8 +22,6 @@ class Publication {
   // With those of the tables that are not locked. Call it before the slot is made.
   void Create(const std::vector<TableInfoPtr>& tables);
   void Drop();
-  // Empty if it is gone, or no longer publishes every kind of change.
-  std::string FindId();
 
   // Takes note of the members, for Publish().
   void Observe(const CatalogImage& image);

@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 
 #include "base/arrow_status.h"
+#include "source/postgres/text_forms.h"
 #include "table/arrow_schema.h"
 
 namespace tarn::source::postgres {
@@ -30,6 +31,16 @@ RowBuilder::RowBuilder(const Relation& relation, bool key_only, arrow::MemoryPoo
 RowBuilder::~RowBuilder() = default;
 
 void RowBuilder::AppendNull(size_t column) { Check(slots_[column].builder->AppendNull()); }
+
+void RowBuilder::AppendMissing(size_t column, std::string_view missing) {
+  if (missing.empty()) return AppendNull(column);
+  int count = 0;
+  ParseArray(missing, ',', [&](std::optional<std::string_view> text) {
+    if (++count > 1) ThrowDoesNotFit();  // Its type has another delimiter.
+    text ? Append(column, *text, false) : AppendNull(column);
+  });
+  if (count == 0) ThrowDoesNotFit();
+}
 
 std::shared_ptr<arrow::RecordBatch> RowBuilder::Finish(AlteredValues& altered) {
   arrow::ArrayVector arrays;

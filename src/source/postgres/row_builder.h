@@ -33,6 +33,7 @@ class RowBuilder {
       Explain(column, error);
     }
   }
+  void AppendMissing(size_t column, std::string_view missing);  // As AttributeRow has it.
   void EndRow() { ++rows_; }
 
   // The enum values seen in the column since the last call that were not among its labels.
@@ -55,8 +56,5 @@ class RowBuilder {
   std::vector<Slot> slots_;
   int64_t rows_ = 0;
 };
-
-// What a cell may take in a batch beyond its bytes as sent.
-inline constexpr int64_t kCellOverheadBytes = 8;
 
 }  // namespace tarn::source::postgres

@@ -1,19 +1,31 @@
 #include "source/postgres/slot.h"
 
+#include <algorithm>
 #include <map>
 
 namespace tarn::source::postgres {
 
 std::optional<SlotState> FindSlot(Connection& connection, const std::string& name) {
   const Rows rows = connection.Query(Format(
-      "SELECT confirmed_flush_lsn, restart_lsn, active, to_json(s) ->> 'wal_status' = 'lost' "
+      "SELECT confirmed_flush_lsn, restart_lsn, active, to_json(s) ->> 'wal_status' = 'lost', "
+      "to_json(s) ->> 'failover' = 'true' "
       "FROM pg_replication_slots s WHERE slot_name = {}",
       QuoteText(name)));
   if (rows.size() == 0) return std::nullopt;
   return SlotState{.confirmed = rows.Lsn(0, 0),
                    .restart = rows.Lsn(0, 1),
                    .lost = rows.IsNull(0, 0) || rows.IsNull(0, 1) || rows.Boolean(0, 3),
-                   .active = rows.Boolean(0, 2)};
+                   .active = rows.Boolean(0, 2),
+                   .failover = rows.Boolean(0, 4)};
+}
+
+Retention MeasureSlot(Connection& connection, const std::string& name) {
+  const Rows rows = connection.Query(
+      Format("SELECT (SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots "
+             "        WHERE slot_name = {}), "
+             "pg_size_bytes(current_setting('max_slot_wal_keep_size', true))",
+             QuoteText(name)));
+  return {.bytes = rows.Integer(0, 0), .limit_bytes = std::max<int64_t>(rows.Integer(0, 1), 0)};
 }
 
 std::optional<SlotState> AwaitFreeSlot(Connection& connection, const std::string& name) {

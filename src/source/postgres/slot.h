@@ -4,6 +4,7 @@
 #include <string>
 
 #include "source/postgres/connection.h"
+#include "source/source.h"
 
 namespace tarn::source::postgres {
 
@@ -12,9 +13,12 @@ struct SlotState {
   Position restart{};    // The server keeps the log from here, and decodes from here again.
   bool lost = false;     // The server gave up the log that it needs.
   bool active = false;
+  bool failover = false;  // Standbys may keep a copy of it.
 };
 
 std::optional<SlotState> FindSlot(Connection& connection, const std::string& name);
+
+Retention MeasureSlot(Connection& connection, const std::string& name);
 
 // Gives a connection that has just been closed or killed a few seconds to let go of the slot.
 std::optional<SlotState> AwaitFreeSlot(Connection& connection, const std::string& name);

@@ -13,10 +13,7 @@
 namespace tarn::source::postgres {
 namespace {
 
-constexpr int64_t kMinRangeBytes = 16 << 20;
-constexpr int64_t kMaxRangeBytes = 512 << 20;
-constexpr int64_t kMaxRangesPerLeaf = 100'000;
-constexpr int64_t kMaxBatchRows = 16 << 10;
+constexpr int64_t kMaxListlessBytes = int64_t{8} << 30;
 
 // Page numbers mean something only in one file of one leaf.
 struct PageRange {
@@ -33,15 +30,29 @@ struct PageRange {
   }
 };
 
-int64_t DivideUp(int64_t dividend, int64_t divisor) { return (dividend + divisor - 1) / divisor; }
-
-// Large ranges make large files. A multiple of `readers` keeps them all busy to the end.
-int64_t CountRanges(int64_t bytes, int64_t readers, int64_t range_bytes) {
-  if (range_bytes > 0) return DivideUp(bytes, range_bytes);
-  return std::min(DivideUp(bytes, kMaxRangeBytes * readers) * readers, bytes / kMinRangeBytes);
+// Before version 14 the server finds rows by address, but reads the whole table for a range of
+// them. So the addresses that the pages could have are listed, for some pages at a time.
+std::vector<std::string> Filters(const PageRange& range, int64_t pages, int64_t page_bytes,
+                                 bool scans_ranges) {
+  constexpr int64_t kPagesPerList = 1024;
+  constexpr int64_t kLeastRowBytes = 28;
+  if (range.first == 0 && range.end == 0) return {"true"};
+  if (scans_ranges) {
+    return {Format("ctid >= '({},0)'", range.first) +
+            (range.end > 0 ? Format(" AND ctid < '({},0)'", range.end) : "")};
+  }
+  std::vector<std::string> filters;
+  const int64_t end = range.end > 0 ? range.end : pages;
+  for (int64_t first = range.first; first < end; first += kPagesPerList) {
+    filters.push_back(
+        Format("ctid = ANY (ARRAY(SELECT ('(' || p || ',' || n || ')')::tid "
+               "FROM generate_series({}::bigint, {}) p, generate_series(1, {}) n))",
+               first, std::min(first + kPagesPerList, end) - 1, page_bytes / kLeastRowBytes));
+  }
+  return filters;
 }
 
-std::string CopyStatement(const Relation& relation, const Leaf& leaf, const PageRange& range) {
+std::string CopyStatement(const Relation& relation, const Leaf& leaf, const std::string& filter) {
   std::string columns;
   for (size_t i = 0; i < relation.columns.size(); ++i) {
     const std::string name = QuoteName(relation.columns[i].name);
@@ -51,8 +62,6 @@ std::string CopyStatement(const Relation& relation, const Leaf& leaf, const Page
                    ? name
                    : Format("CASE WHEN num_nulls({0}) = 0 THEN concat({0}) END", name);
   }
-  std::string filter = range.first > 0 ? Format("ctid >= '({},0)'", range.first) : "true";
-  if (range.end > 0) filter += Format(" AND ctid < '({},0)'", range.end);
   return Format("COPY (SELECT {} FROM ONLY {} WHERE {}) TO STDOUT (FORMAT binary)", columns,
                 leaf.sql_name, filter);
 }
@@ -72,12 +81,10 @@ class Reader final : public SnapshotReader {
     std::vector<Range> ranges;
     for (const Leaf& leaf : Relation::Of(table).leaves) {
       WithLock(leaf, [&](const Locked& locked) {
-        const int64_t wanted =
-            CountRanges(locked.bytes, static_cast<int64_t>(readers), range_bytes);
-        const bool scans_ranges = connection_.version() >= 140000;
-        const int64_t count =
-            scans_ranges ? std::max<int64_t>(std::min({wanted, locked.pages, kMaxRangesPerLeaf}), 1)
-                         : 1;
+        // Listing addresses is slow, so it is worth it only for a copy that may have to resume.
+        const bool splits = ScansRanges() || range_bytes > 0 || locked.bytes > kMaxListlessBytes;
+        const int64_t wanted = splits ? CountRanges(locked.bytes, readers, range_bytes) : 1;
+        const int64_t count = std::clamp<int64_t>(locked.pages, 1, wanted);
         for (int64_t i = 0; i < count; ++i) {
           const PageRange range{leaf.id, locked.file, locked.pages * i / count,
                                 i + 1 == count ? 0 : locked.pages * (i + 1) / count};
@@ -96,8 +103,11 @@ class Reader final : public SnapshotReader {
     AlteredValues altered;
     WithLock(*leaf, [&](const Locked& locked) {
       if (locked.file != pages.file) throw Changed();
-      connection_.StartCopy(CopyStatement(relation, *leaf, pages));
-      ReadRows(relation, sink, altered);
+      for (const std::string& filter :
+           Filters(pages, locked.pages, locked.page_bytes, ScansRanges())) {
+        connection_.StartCopy(CopyStatement(relation, *leaf, filter));
+        ReadRows(relation, sink, altered);
+      }
     });
     return altered;
   }
@@ -107,7 +117,10 @@ class Reader final : public SnapshotReader {
     Oid file = 0;
     int64_t bytes = 0;
     int64_t pages = 0;
+    int64_t page_bytes = 0;
   };
+
+  bool ScansRanges() const { return connection_.version() >= 140000; }
 
   static Error Changed() {
     return {Code::kConflict, "it was truncated, rewritten or altered during its copy"};
@@ -123,7 +136,8 @@ class Reader final : public SnapshotReader {
                  "AND relfilenode = pg_relation_filenode(oid)",
                  leaf.sql_name, leaf.id, QuoteText(leaf.sql_name)));
       if (rows.size() == 0) throw Changed();
-      work({rows.Id(0, 0), rows.Integer(0, 1), rows.Integer(0, 1) / rows.Integer(0, 2)});
+      work({rows.Id(0, 0), rows.Integer(0, 1), rows.Integer(0, 1) / rows.Integer(0, 2),
+            rows.Integer(0, 2)});
     } catch (const Error& error) {
       if (error.code() == Code::kUnavailable || error.code() == Code::kCancelled) throw;
       connection_.Abandon();

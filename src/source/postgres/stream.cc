@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "source/postgres/fingerprint.h"
+
 namespace tarn::source::postgres {
 namespace {
 
@@ -19,9 +21,7 @@ class Stream final : public ChangeStream {
 
   void Follow(const TableInfoPtr& table, Position from) override {
     TARN_CHECK(!decoder_.in_transaction());
-    const bool binary = std::ranges::all_of(
-        Relation::Of(*table).attributes, [](const auto& column) { return column.value.binary(); });
-    if (*binary_ && !binary) {
+    if (*binary_ && !Relation::Of(*table).binary()) {
       *binary_ = false;
       feed_.reset();
       unread_ = WireReader("");
@@ -31,6 +31,18 @@ class Stream final : public ChangeStream {
 
   void Unfollow(const std::string& table) override { decoder_.Unfollow(table); }
 
+  TableInfoPtr Resolve(const std::string& name, const std::string& fingerprint,
+                       const Description& now) override {
+    TableInfoPtr table = FindTable(now.tables, name);
+    if (table && table->fingerprint == fingerprint) return table;
+    const Oid id = TableOf(fingerprint);
+    const auto same = std::ranges::find(
+        now.tables, id, [](const TableInfoPtr& other) { return Relation::Of(*other).id; });
+    return same == now.tables.end() ? table : WithPast(fingerprint, *same, acknowledged_, now.head);
+  }
+
+  void StopAt(std::optional<Position> limit) override { limit_ = limit; }
+
   void Receive(Duration wait, bool finish) override {
     if (finish && !decoder_.in_transaction()) return;
 
@@ -39,7 +51,10 @@ class Stream final : public ChangeStream {
       unread_ = WireReader(block_);
     }
     while (!unread_.empty()) {
-      const std::string_view message = unread_.Bytes(unread_.Read<uint32_t>());
+      WireReader rest = unread_;
+      const std::string_view message = rest.Bytes(rest.Read<uint32_t>());
+      if (limit_ && IsPastLimit(message)) return decoder_.NoteProgress(*limit_);
+      unread_ = rest;
       if (message.starts_with(kProgressMessage)) {
         decoder_.NoteProgress(Position{WireReader(message.substr(1)).Read<uint64_t>()});
       } else {
@@ -71,6 +86,12 @@ class Stream final : public ChangeStream {
   }
 
  private:
+  // Both kinds of message start with a position: of the commit to come, or of what is complete.
+  bool IsPastLimit(std::string_view message) const {
+    return (message.starts_with('B') || message.starts_with(kProgressMessage)) &&
+           Position{WireReader(message.substr(1)).Read<uint64_t>()} >= limit_;
+  }
+
   std::string Fetch(Duration wait) {
     options_.binary = *binary_;
     if (!feed_) feed_ = std::make_unique<Feed>(address_, options_, position(), acknowledged_);
@@ -88,6 +109,7 @@ class Stream final : public ChangeStream {
   std::stop_token stop_;
   PgoutputDecoder decoder_;
   Position acknowledged_;
+  std::optional<Position> limit_;
   std::unique_ptr<Feed> feed_;  // Started when first needed, once the tables are known.
   std::string block_;
   WireReader unread_{""};

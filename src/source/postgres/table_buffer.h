@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -33,16 +34,18 @@ using Tuple = std::vector<SentCell>;
 // One followed table's changes since they were last taken.
 class TableBuffer {
  public:
-  // Where each of the table's columns is in a leaf's tuples.
+  // Where each of the table's columns is in a leaf's tuples. kAbsent if it was added since.
   using Layout = std::vector<size_t>;
+  static constexpr size_t kAbsent = SIZE_MAX;
 
   TableBuffer(TableInfoPtr table, Position from, arrow::MemoryPool* pool);
 
   const Relation& relation() const { return relation_; }
+  Position from() const { return from_; }
   bool Wants(Position commit) const { return commit >= from_ && !interrupted_; }
 
-  // Absent, and the table is interrupted, if the leaf is not as the catalog described it.
-  std::optional<Layout> Match(const std::vector<SentColumn>& sent);
+  // Absent if the leaf is in no form that the catalog has shown.
+  std::optional<Layout> Match(Oid leaf, const std::vector<SentColumn>& sent) const;
   // `before` or `after` is null where the change has none.
   void Add(Position commit, const Layout& layout, const Tuple* before, const Tuple* after,
            bool insert);
@@ -58,6 +61,7 @@ class TableBuffer {
  private:
   void AddRow(const Layout& layout, const Tuple* before, const Tuple& after);
   void AddOldKey(const Layout& layout, const Tuple& before);
+  const std::string& FillOf(size_t column) const;
 
   TableInfoPtr table_;
   const Relation& relation_;

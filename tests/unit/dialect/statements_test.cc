@@ -211,11 +211,21 @@ TEST(Commands, ManageMirrors) {
   EXPECT_TRUE(drop.name == "Shop" && drop.if_exists && drop.force);
   EXPECT_EQ(ParseAs<ResyncTable>("ALTER MIRROR m RESYNC TABLE 'a.it''s'").table, "a.it's");
   EXPECT_EQ(ParseAs<ResyncTable>("alter mirror m resync table a.\"B c\"").table, "a.B c");
+  const auto create = ParseAs<CreateMirror>(
+      "CREATE MIRROR m FROM crm TABLES ('a.*', a.b EXCLUDE (x) PARTITIONED BY (month(at))) "
+      "WITH (Delete_Mode = 'soft') TO 's3://b'");
+  EXPECT_TRUE(create.collection == "crm" && create.warehouse == "s3://b");
+  EXPECT_EQ(create.options.at("delete_mode"), "soft");
+  EXPECT_FALSE(create.tables.at(0).excluded);
+  EXPECT_EQ(create.tables.at(1).excluded, std::set<std::string>{"x"});
+  EXPECT_EQ(ToSql(create.tables.at(1).partitioning.value().at(0).term), "month(at)");
+  EXPECT_EQ(ParseAs<AlterMirror>("ALTER MIRROR m PAUSE TABLE 'a.b'").tables.pattern, "a.b");
   for (const char* sql :
        {"", "DROP TABLE db.mirror", "SELECT 'drop mirror m'", "DROP \"mirror\" m"}) {
     EXPECT_EQ(ParseAs<Query>(sql).sql.text(), sql);
   }
-  for (const char* sql : {"DROP MIRROR", "DROP MIRROR a b", "DROP MIRROR \"a", "ALTER MIRROR m",
+  for (const char* sql : {"CREATE MIRROR m", "VERIFY MIRROR", "ALTER MIRROR m SET a = 1",
+                          "DROP MIRROR", "DROP MIRROR a b", "DROP MIRROR \"a", "ALTER MIRROR m",
                           "ALTER MIRROR m RESYNC TABLE t", "ALTER MIRROR m RESYNC TABLE 'a.b"}) {
     EXPECT_THAT([&] { ParseText(sql); }, ThrowsError(Code::kInvalid, "write it as")) << sql;
   }
@@ -223,10 +233,7 @@ TEST(Commands, ManageMirrors) {
 
 TEST(Commands, RefuseByNameWhatCannotWork) {
   for (const auto& entry : Cases{
-           {"CREATE MIRROR m FROM 'postgres://db'", "CREATE MIRROR is not"},
-           {"VERIFY MIRROR m", "VERIFY MIRROR is not"},
-           {"ALTER MIRROR m PAUSE", "PAUSE is not"},
-           {"ALTER MIRROR m ADD TABLE 'a.b'", "ADD TABLE is not"},
+           {"CREATE OR REPLACE MIRROR m FROM 'postgres://db'", "REPLACE MIRROR is not"},
            {"CREATE TABLE n (a INT) ENGINE = ReplacingMergeTree ORDER BY a", "ReplacingMergeTree"},
            {"CREATE TABLE n (a Date) ENGINE = MergeTree ORDER BY a TTL a", "TTL"},
            {"CREATE TABLE n (a Date) ENGINE = MergeTree PARTITION BY toMonday(a)", "toMonday"},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -70,6 +72,7 @@ class ModelSource final : public source::Source {
   std::string FindGap(const source::Bookmark& bookmark) override {
     return Position{confirmed_} > bookmark.position ? "the log was lost" : "";
   }
+  source::Bookmark Continue(const source::Bookmark& bookmark) override { return bookmark; }
   source::Bookmark CreateLog() override { return {"log", Position{confirmed_ = head_}}; }
   void DropLog() override { LoseLog(); }
   Position Head() override { return Position{head_}; }
@@ -96,18 +99,19 @@ class ModelSource final : public source::Source {
     return description;
   }
 
-  source::Snapshot OpenSnapshot(size_t readers, const std::stop_token&) override {
+  source::Snapshot OpenSnapshot(const source::SnapshotRequest& request,
+                                const std::stop_token&) override {
     const std::scoped_lock lock(mutex_);
     source::Snapshot snapshot{.position = Position{head_}};
-    while (snapshot.readers.size() < readers) {
+    while (snapshot.readers.size() < request.readers) {
       snapshot.readers.push_back(std::make_unique<Reader>(states_.at(head_), fault_));
     }
     return snapshot;
   }
 
-  std::unique_ptr<source::ChangeStream> OpenStream(Position from,
+  std::unique_ptr<source::ChangeStream> OpenStream(const source::Bookmark& from,
                                                    const source::StreamOptions&) override {
-    return std::make_unique<Stream>(*this, from);
+    return std::make_unique<Stream>(*this, from.position);
   }
 
  private:
@@ -164,6 +168,11 @@ class ModelSource final : public source::Source {
     }
     void Unfollow(const std::string& table) override { followed_.erase(table); }
 
+    source::TableInfoPtr Resolve(const std::string& name, const std::string&,
+                                 const source::Description& now) override {
+      return source::FindTable(now.tables, name);
+    }
+    void StopAt(std::optional<Position>) override { FAIL() << "nothing is verified here"; }
     source::Drift Verify(const source::TableInfo&) override { return {}; }
 
     void Receive(Duration, bool finish) override {

@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "iceberg/schema_json.h"
 #include "mirror/protocol.h"
 #include "mirror/stored_mirror.h"
+#include "mirror/throttle.h"
 #include "support/errors.h"
 
 namespace tarn::mirror {
@@ -19,7 +22,10 @@ using Action = Step::Action;
 template <typename Record>
 Record DecodeWhole(const std::string& text) {
   auto record = Decode<Record>(text);
-  EXPECT_EQ(Encode(record), text);
+  const nlohmann::json stored = nlohmann::json::parse(Encode(record));
+  for (const nlohmann::json& step : nlohmann::json::diff(nlohmann::json::parse(text), stored)) {
+    EXPECT_TRUE(step["op"] == "add" || step["path"] == "/version") << step;
+  }
   return record;
 }
 
@@ -47,10 +53,14 @@ TEST(Records, Version1IsReadWhole) {
   EXPECT_EQ(table.copy.spool_bytes, 7);
   EXPECT_EQ(DecodeWhole<FinishedRange>(R"({"files":[],"snapshot":6,"version":1})").snapshot,
             Position{6});
+  EXPECT_TRUE(Decode<FinishedRange>(R"({"files":[],"snapshot":6,"version":1})").exact);
+  EXPECT_EQ(DecodeWhole<RunnerRequest>(R"({"table":"s.t","version":1})").table, "s.t");
+  EXPECT_TRUE(DecodeWhole<Report>(R"({"behind_since":null,"level_at":5,"status":{},"version":1})")
+                  .retention.pinned);
 }
 
 TEST(Records, LaterOrDamagedOnesAreRefused) {
-  EXPECT_THAT([] { Decode<Progress>(R"({"version":2})"); },
+  EXPECT_THAT([] { Decode<Progress>(R"({"version":3})"); },
               ThrowsError(Code::kUnsupported, "upgrade"));
   EXPECT_THAT([] { Decode<Progress>(R"({"version":1})"); }, ThrowsError(Code::kCorrupt));
 }
@@ -65,7 +75,11 @@ TEST(Options, AreCheckedByName) {
   for (const OptionValues& bad : std::vector<OptionValues>{{{"numeric_as", "double"}},
                                                            {{"copy_parallelism", "0"}},
                                                            {{"column_types", "total=long"}},
-                                                           {{"delete_mode", "soft"}},
+                                                           {{"delete_mode", "gentle"}},
+                                                           {{"exclude_columns", "cards.number"}},
+                                                           {{"copy_max_rate", "0"}},
+                                                           {{"commit_budget", "many"}},
+                                                           {{"on_resync", "never"}},
                                                            {{"format_version", "1"}},
                                                            {{"colour", "red"}}}) {
     EXPECT_THAT([&] { Options::Parse(bad); }, ThrowsError(Code::kInvalid, bad.begin()->first));
@@ -81,6 +95,30 @@ TEST(Lag, IsTheAgeOfWhatTheLakeMayLack) {
   EXPECT_EQ(StatusAt(report, now + 60s).lag, 90s);  // The runner has gone quiet.
   report.behind_since = now - 2s;
   EXPECT_EQ(StatusAt(report, now).lag, 2s);
+}
+
+TEST(RetainedLog, BringsAWarningAtHalfOfTheSourcesLimit) {
+  const Instant now{1000h};
+  Report report{.status = {.state = "stopped"}, .level_at = now - 10h};
+  const auto warning = [&](source::Retention retention) {
+    report.retention = retention;
+    return WarningOf(report, {}, now);
+  };
+  EXPECT_EQ(warning({.bytes = 499, .limit_bytes = 1000}), "");
+  EXPECT_THAT(warning({.bytes = 500, .limit_bytes = 1000}), testing::HasSubstr("gives that up"));
+  EXPECT_THAT(warning({.bytes = int64_t{5} << 30}), testing::HasSubstr("fill its disk"));
+  EXPECT_EQ(warning({.limit_age = 21h, .pinned = false}), "");
+  EXPECT_THAT(warning({.limit_age = 20h, .pinned = false}), testing::HasSubstr("behind"));
+}
+
+TEST(CommitBudget, LetsABurstPassAndHoldsADayToItsCommits) {
+  CommitBudget budget(150'000);
+  EXPECT_EQ(budget.Spend(500, 0s), 0s);
+  int64_t commits = 500;
+  for (Duration now = 2s; now < 24h; commits += 100) {
+    now += std::max<Duration>(2s, budget.Spend(100, now));
+  }
+  EXPECT_NEAR(static_cast<double>(commits), 150'000, 200);
 }
 
 class RecoverTest : public testing::Test {
@@ -120,6 +158,16 @@ TEST_F(RecoverTest, ARollbackOrAnOlderCatalogBringsACopy) {
   Add(0, "append");
   EXPECT_EQ(Recovered(), Action::kCopy);
   EXPECT_EQ(Recover(record_, nullptr).action, Action::kCopy);
+}
+
+TEST_F(RecoverTest, AChangeOfColumnsStandsOnlyIfItsCommitWon) {
+  for (const int64_t offered : {1, 2}) {
+    record_.fingerprint = "new";
+    record_.reshaping = {.fingerprint = "old", .snapshot_id = SnapshotId{offered}};
+    SettleReshaping(record_, &lake_);
+    EXPECT_EQ(record_.fingerprint, offered == 1 ? "new" : "old");
+    EXPECT_FALSE(record_.reshaping);
+  }
 }
 
 TEST_F(RecoverTest, ACopyIsShownOnlyIfTheLakeNamesIt) {

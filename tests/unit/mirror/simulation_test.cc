@@ -84,10 +84,16 @@ class FaultyLease final : public state::Lease {
 class Simulation : public testing::TestWithParam<int> {
  protected:
   Simulation() {
-    real_.state.CreateJob({JobKeyOf("m"), "{}", ""});
+    context_.job = {JobKeyOf("m"), "{}", ""};
+    real_.state.CreateJob(context_.job);
     lease_ = std::make_unique<FaultyLease>(real_.state.Acquire(JobKeyOf("m")), faults_);
     context_.options.commit_interval = 1s;
     context_.options.format_version = GetParam() % 3 == 0 ? 3 : 2;
+    context_.options.own_columns.soft_deletes = GetParam() % 4 == 2;
+    if (GetParam() % 5 == 4) {
+      const iceberg::PartitionTerm buckets{{{"value"}, iceberg::ParseTransform("bucket[2]")}};
+      context_.definition.settings["s.keyed"].partitioning = {buckets};
+    }
     context_.limits = Limits::For(256 << 20, 2);
     context_.limits.chunk_bytes = 900;
   }
@@ -139,14 +145,25 @@ class Simulation : public testing::TestWithParam<int> {
     }
   }
 
-  std::multiset<std::string> Read(const iceberg::MetadataPtr& table) const {
+  // `marked` gets the rows that are marked as deleted.
+  std::multiset<std::string> Read(const iceberg::MetadataPtr& table,
+                                  std::multiset<std::string>* marked = nullptr) const {
     std::multiset<std::string> rows;
     scan::PositionDeletes deletes(real_.env);
-    const table::Schema columns = ModelSource::Columns();
+    table::Schema columns = ModelSource::Columns();
+    const table::Field* deleted = table->schema().Find(kDeletedColumn);
+    if (deleted != nullptr) columns.fields.push_back(*deleted);
     for (const table::ScanTask& task : iceberg::Table(real_.env, table).PlanScan({})) {
       scan::Reader reader(real_.env, task, columns, deletes);
       while (const auto batch = reader.Next()) {
-        for (const std::string& row : tarn::test::RowsOf(*batch, columns)) rows.insert(row);
+        for (const std::string& row : tarn::test::RowsOf(*batch, columns)) {
+          const std::string values = deleted == nullptr ? row : row.substr(0, row.rfind(','));
+          if (!row.ends_with(",true")) {
+            rows.insert(values);
+          } else if (marked != nullptr) {
+            marked->insert(values);
+          }
+        }
       }
     }
     return rows;
@@ -158,9 +175,19 @@ class Simulation : public testing::TestWithParam<int> {
       const iceberg::MetadataPtr table = real_.catalog.Load({"s", name});
       if (!table || std::exchange(checked_[name], table->file) == table->file) continue;
       const Progress progress = ProgressOf(table.get()).value_or(Progress{});
-      const std::multiset<std::string> rows = Read(table);
+      std::multiset<std::string> marked;
+      const std::multiset<std::string> rows = Read(table, &marked);
       ASSERT_EQ(rows, source_.RowsAt(progress.position, "s." + name));
-      ASSERT_EQ(progress.rows, std::ssize(rows));
+      ASSERT_EQ(progress.rows, std::ssize(rows) + std::ssize(marked));
+      if (name == "keyed" && context_.options.own_columns.soft_deletes) {
+        std::set<int> keys;
+        for (const auto& some : {rows, marked}) {
+          for (const std::string& row : some)
+            ASSERT_TRUE(keys.insert(std::stoi(row)).second) << row;
+        }
+        ASSERT_TRUE(std::ranges::includes(keys, keys_));
+        keys_ = keys;
+      }
       ++commits_;
     }
   }
@@ -184,6 +211,7 @@ class Simulation : public testing::TestWithParam<int> {
   Report report_;
   std::unique_ptr<Session> session_;
   std::map<std::string, std::string> checked_;
+  std::set<int> keys_;  // With soft deletes, none ever leaves.
   int commits_ = 0;
 };
 
@@ -196,7 +224,7 @@ TEST_P(Simulation, EveryCommitIsAStateOfTheSourceAndTheLastIsItsPresentOne) {
       context_.options.format_version = 3;
     }
     if (random_.Next() % 500 == 0) {
-      real_.state.AddRequest(JobKeyOf("m"), Encode(ResyncRequest{"s.keyed"}));
+      real_.state.AddRequest(JobKeyOf("m"), Encode(RunnerRequest{"s.keyed"}));
     }
     if (GetParam() > 8 && random_.Next() % 60 == 0) Compact(step % 2 == 0 ? "keyed" : "keyless");
     clock_.Advance(25ms);

@@ -52,8 +52,8 @@ class PgoutputTest : public testing::Test {
     table->name = "public.t";
     const table::Type integer{.kind = table::TypeKind::kInt};
     table->columns = {{"id", integer, true}, {"body", {}, false}};
-    table->attributes = {{.type = kInt4, .value = {Form::kInt4, integer}},
-                         {.type = kText, .value = {Form::kText}}};
+    table->attributes = {{.number = 1, .type = kInt4, .value = {Form::kInt4, integer}},
+                         {.number = 2, .type = kText, .value = {Form::kText}}};
     table->leaves = {{kTable}};
     decoder_.Follow(table, Position{});
     Send({RelationMessage(kText)});
@@ -69,7 +69,8 @@ class PgoutputTest : public testing::Test {
   }
 
   PgoutputDecoder decoder_{Position{100}, arrow::default_memory_pool(),
-                           [](Oid) { return std::set<Oid>(); }};
+                           [](Oid) { return std::set<Oid>(); },
+                           [](const Relation&) { return std::optional<Reshape>(); }};
 };
 
 TEST_F(PgoutputTest, SkipsOnlyTransactionsThatCommitBelowThePosition) {

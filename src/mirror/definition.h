@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "iceberg/alteration.h"
+#include "mirror/options.h"
+#include "source/connector.h"
+
+namespace tarn::mirror {
+
+// What the user has said of one table.
+struct TableSettings {
+  std::set<std::string> excluded;  // Beside those of the option `exclude_columns`.
+  std::vector<iceberg::PartitionTerm> partitioning;
+  bool paused = false;
+};
+
+// The job's definition. The source's URL is the job's secret.
+struct Definition {
+  std::string source;    // For display.
+  std::string log_name;  // Of the slot and the publication.
+  std::vector<std::string> tables;
+  std::string warehouse;
+  OptionValues options;
+  std::string default_schema = "public";
+  std::vector<source::Rule> rules;                // From ADD TABLE and DROP TABLE.
+  std::map<std::string, TableSettings> settings;  // By the table's name.
+  bool paused = false;
+
+  const TableSettings& Of(const std::string& table) const;
+  bool Pauses(const std::string& table) const { return paused || Of(table).paused; }
+  Options ParseOptions() const;  // With each table's own exclusions.
+  source::Selection Select() const;
+};
+
+}  // namespace tarn::mirror

@@ -1,0 +1,176 @@
+#include "mirror/verifier.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "catalog/catalog.h"
+#include "maintenance/files.h"
+#include "mirror/compare.h"
+
+namespace tarn::mirror {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kMaxStandstill = 30s;
+constexpr Duration kMaxWaitForCopies = 1min;
+
+struct Subject {
+  TableStatus status;
+  source::TableInfoPtr info;
+  iceberg::MetadataPtr lake;
+  std::unique_ptr<state::Hold> pin;
+};
+
+Verdict Judge(const Comparison& how, const Subject& subject) {
+  Verdict verdict{.table = subject.status.name};
+  if (!subject.lake) {
+    verdict.note = "it is not in the lake";
+  } else if (!subject.info->problem.empty()) {
+    verdict.note = "it cannot be read from the source";
+  } else {
+    try {
+      verdict = Compare(how, *subject.info, subject.lake);
+    } catch (const Error& error) {
+      if (error.code() == Code::kUnavailable || error.code() == Code::kCancelled) throw;
+      verdict.note = error.code() == Code::kConflict
+                         ? "it was truncated or altered meanwhile; verify it again"
+                         : error.what();
+    }
+  }
+  const std::string& state = subject.status.state;
+  if (!verdict.ok && state != "streaming") {
+    verdict.note += Format("{}{}", verdict.note.empty() ? "" : "; ",
+                           state == "copying" ? "it awaits a copy" : "it is " + state);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+Verifier::Verifier(const Context& context, Journal& journal, source::Source& source,
+                   const TableSet& tables)
+    : context_(context), journal_(journal), source_(source), tables_(tables) {}
+
+Verifier::~Verifier() { stop_.request_stop(); }
+
+void Verifier::Poll() {
+  std::map<int64_t, std::string> waiting;
+  for (const auto& [id, text] : context_.lake.state.ListRequests(JobKeyOf(context_.name))) {
+    const std::string token = Decode<RunnerRequest>(text).verification;
+    if (!token.empty()) waiting[id] = token;
+  }
+  if (stage_ == Stage::kIdle) {
+    if (requests_.empty()) asked_ = context_.lake.env.clock.Monotonic();
+    requests_ = std::move(waiting);
+  }
+  if (stage_ != Stage::kComparing) return;
+  if (waiting.empty()) stop_.request_stop();  // Nobody waits for it any more.
+  if (comparing_.wait_for(0s) == std::future_status::ready) Answer(comparing_.get());
+}
+
+bool Verifier::AwaitsCopies() const {
+  return !context_.verifying && tables_.IsCopying() &&
+         context_.lake.env.clock.Monotonic() - asked_ < kMaxWaitForCopies;
+}
+
+bool Verifier::WantsCheckpoint(source::Position position) const {
+  if (stage_ == Stage::kIdle) return !requests_.empty() && !AwaitsCopies();
+  return stage_ == Stage::kCatchingUp && position >= snapshot_.position;
+}
+
+void Verifier::AfterCheckpoint(source::ChangeStream& stream) {
+  if (!WantsCheckpoint(stream.position())) return;
+  if (stage_ == Stage::kIdle) return Open();
+  stream.StopAt(std::nullopt);
+  if (!AwaitsCopies()) return StartComparing();
+  snapshot_ = {};
+  stage_ = Stage::kIdle;
+}
+
+void Verifier::Open() {
+  source::SnapshotRequest request{.readers = context_.limits.readers, .exact = true};
+  for (const TableStatus& table : tables_.Statuses()) {
+    const source::TableInfoPtr info = tables_.Described(table.name);
+    if (info && info->problem.empty()) request.tables.push_back(info);
+  }
+  stop_ = {};
+  opened_ = context_.lake.env.clock.Monotonic();
+  opening_ = std::async(std::launch::async, [this, request, stop = stop_.get_token()] {
+    return source_.OpenSnapshot(request, stop);
+  });
+  stage_ = Stage::kOpening;
+}
+
+bool Verifier::LetsReceive(source::ChangeStream& stream) {
+  if (stage_ != Stage::kOpening) return true;
+  if (context_.lake.env.clock.Monotonic() - opened_ > kMaxStandstill) stop_.request_stop();
+  if (opening_.wait_for(10ms) != std::future_status::ready) return false;
+  try {
+    snapshot_ = opening_.get();
+    stream.StopAt(snapshot_.position);
+    stage_ = Stage::kCatchingUp;
+  } catch (const Error& error) {
+    Answer({.error = stop_.stop_requested()
+                         ? Format("the source gave no snapshot within {}; try again when its long "
+                                  "write transactions have ended",
+                                  FormatDuration(kMaxStandstill))
+                         : error.what()});
+  }
+  return true;
+}
+
+void Verifier::StartComparing() {
+  const catalog::Lake& lake = context_.lake;
+  std::vector<Subject> subjects;
+  for (const TableStatus& table : tables_.Statuses()) {
+    Subject subject{table, tables_.Described(table.name)};
+    if (!subject.info) continue;
+    subject.lake = lake.catalog.Load(tables_.Find(table.name)->lake_name());
+    if (const auto id = subject.lake ? subject.lake->current_snapshot_id() : std::nullopt) {
+      subject.pin =
+          lake.state.upkeep().Pin(maintenance::UpkeepKey(*subject.lake), static_cast<int64_t>(*id));
+    }
+    subjects.push_back(std::move(subject));
+  }
+  Verification blank{.position = source_.ToString(snapshot_.position)};
+  comparing_ = std::async(std::launch::async,
+                          [this, result = std::move(blank), subjects = std::move(subjects),
+                           stop = stop_.get_token()]() mutable {
+                            const storage::Env& env = context_.lake.env;
+                            Throttle throttle(env.clock, context_.options.copy_bytes_per_second);
+                            const Comparison how{env,
+                                                 snapshot_,
+                                                 throttle,
+                                                 context_.limits.batch_bytes,
+                                                 context_.options.own_columns.soft_deletes,
+                                                 stop};
+                            try {
+                              for (const Subject& subject : subjects)
+                                result.tables.push_back(Judge(how, subject));
+                            } catch (const Error& error) {
+                              result.error = error.what();
+                            }
+                            return result;
+                          });
+  stage_ = Stage::kComparing;
+}
+
+void Verifier::Answer(Verification verification) {
+  for (const auto& [id, token] : requests_) verification.tokens.insert(token);
+  for (const Verdict& verdict : verification.tables) {
+    if (verdict.ok) continue;
+    journal_.Record(verdict.table, "verify_failed",
+                    "it differs from its source: " + verdict.sample + verdict.note);
+  }
+  journal_.Set(kVerificationKey, Encode(verification));
+  journal_.Write();
+  for (const auto& [id, token] : std::exchange(requests_, {})) {
+    context_.lake.state.RemoveRequest(JobKeyOf(context_.name), id);
+  }
+  snapshot_ = {};
+  stage_ = Stage::kIdle;
+}
+
+}  // namespace tarn::mirror

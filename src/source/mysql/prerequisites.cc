@@ -1,0 +1,135 @@
+#include "source/mysql/prerequisites.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/units.h"
+
+namespace tarn::source::mysql {
+namespace {
+
+// 'user'@'host'
+std::string AccountOf(Connection& connection) {
+  const std::string account = connection.Value("SELECT CURRENT_USER()");
+  const size_t at = account.rfind('@');
+  return QuoteText(account.substr(0, at)) + '@' + QuoteText(account.substr(at + 1));
+}
+
+bool IsAllowed(Connection& connection, const std::string& statement) {
+  try {
+    connection.Query(statement);
+  } catch (const Error& error) {
+    return error.code() != Code::kDenied;
+  }
+  return true;
+}
+
+bool MayLock(Connection& connection) {
+  return std::ranges::any_of(connection.Query("SHOW GRANTS"), [](const Row& row) {
+    const std::string privileges = row[0].substr(0, row[0].find(" ON "));
+    return privileges.find("LOCK TABLES") != std::string::npos ||
+           privileges.ends_with("ALL PRIVILEGES");
+  });
+}
+
+bool Lists(const std::string& list, const std::string& name) {
+  return std::ranges::any_of(std::views::split(list, ','),
+                             [&](const auto& item) { return std::ranges::equal(item, name); });
+}
+
+void CheckLog(Connection& connection, const Settings& settings, Inspection& inspection) {
+  const Row status = ReadLogStatus(connection);
+  std::set<std::string> schemas;
+  for (const TableInfoPtr& table : inspection.tables) schemas.insert(table->schema);
+  for (const std::string& schema : schemas) {
+    if (status[2].empty() ? !Lists(status[3], schema) : Lists(status[2], schema)) continue;
+    inspection.problems.push_back(Format(
+        "the binary log leaves out database {}; remove binlog-do-db and binlog-ignore-db from the "
+        "server's options and restart it",
+        schema));
+  }
+  if ((settings["log_replica_updates"] == "OFF" || settings["log_slave_updates"] == "OFF") &&
+      !connection.Query(connection.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS")
+           .empty()) {
+    inspection.problems.emplace_back(
+        "the server is a replica that does not log what it applies; set log_replica_updates = ON "
+        "and restart it");
+  }
+}
+
+void CheckLocking(Connection& connection, const Settings& settings, const std::string& grant,
+                  CopyLock copy_lock, Inspection& inspection) {
+  if (!settings.has_gtids() && copy_lock == CopyLock::kNever) {
+    inspection.problems.emplace_back(
+        "a copy without locks needs gtid_mode = ON; turn that on, or leave copy_lock at auto");
+  }
+  if (copy_lock == CopyLock::kNever || MayLock(connection)) return;
+  if (!settings.has_gtids() || copy_lock == CopyLock::kAlways) {
+    inspection.problems.push_back("a copy has to lock the tables for a moment; run " + grant);
+  } else {
+    inspection.notices.push_back(
+        "VERIFY MIRROR, and the copy of a table with no key, need a moment with no commit on the "
+        "server, or else a brief lock; for that, run " +
+        grant);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> CheckSettings(const Settings& settings) {
+  std::vector<std::string> problems;
+  if (settings["log_bin"] != "ON") {
+    problems.emplace_back(
+        "log_bin is OFF; remove skip-log-bin from the server's options and restart it (on RDS: "
+        "turn on automated backups)");
+  }
+  for (const auto& [name, wanted] : {std::pair("binlog_format", "ROW"),
+                                     {"binlog_row_image", "FULL"},
+                                     {"binlog_row_metadata", "FULL"}}) {
+    if (settings[name] == wanted) continue;
+    problems.push_back(Format(
+        "{0} is {1} and must be {2}; run SET PERSIST {0} = '{2}', and have the application connect "
+        "again (on RDS and Aurora: set it in the parameter group)",
+        name, settings[name], wanted));
+  }
+  return problems;
+}
+
+void CheckServer(Connection& connection, const Address& address, CopyLock copy_lock,
+                 Inspection& inspection) {
+  const Settings settings(connection);
+  const std::string account = AccountOf(connection);
+  const std::string scope = address.database.empty() ? "*.*" : QuoteName(address.database) + ".*";
+  inspection.problems = CheckSettings(settings);
+  const auto require = [&](const char* privilege, const char* statement) {
+    if (IsAllowed(connection, statement)) return true;
+    inspection.problems.push_back(Format(
+        "user {0} lacks the privilege {1}; run GRANT {1} ON *.* TO {0}", account, privilege));
+    return false;
+  };
+  require("REPLICATION SLAVE", "SHOW BINLOG EVENTS LIMIT 0");
+  if (require("REPLICATION CLIENT", "SHOW BINARY LOGS") && settings["log_bin"] == "ON") {
+    CheckLog(connection, settings, inspection);
+  }
+  if (inspection.tables.empty() && !address.database.empty() &&
+      !IsAllowed(connection, "SHOW TABLES FROM " + QuoteName(address.database))) {
+    inspection.problems.push_back(Format(
+        "user {0} cannot read the database; run GRANT SELECT ON {1} TO {0}", account, scope));
+  }
+  CheckLocking(connection, settings, Format("GRANT LOCK TABLES ON {} TO {}", scope, account),
+               copy_lock, inspection);
+  if (!settings.has_gtids()) {
+    inspection.notices.emplace_back(
+        "gtid_mode is not ON, so a failover will copy every table again");
+  }
+  if (const Duration kept = settings.retention();
+      kept > Duration() && kept < std::chrono::days(1)) {
+    inspection.notices.push_back(
+        Format("the server keeps its binary log for only {}; a mirror that is stopped for longer "
+               "copies every table again (see binlog_expire_logs_seconds)",
+               FormatDuration(kept)));
+  }
+}
+
+}  // namespace tarn::source::mysql

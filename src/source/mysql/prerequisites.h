@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "source/connector.h"
+#include "source/mysql/server.h"
+
+namespace tarn::source::mysql {
+
+// What the server's settings lack, each with its remedy.
+std::vector<std::string> CheckSettings(const Settings& settings);
+// That, and what the user's grants and the log's filters lack for the tables of `inspection`.
+void CheckServer(Connection& connection, const Address& address, CopyLock copy_lock,
+                 Inspection& inspection);
+
+}  // namespace tarn::source::mysql

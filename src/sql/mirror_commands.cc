@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "mirror/mirror.h"
+#include "sql/commands.h"
+#include "sql/stored.h"
+
+namespace tarn::sql {
+namespace {
+
+bool Exists(Context& context, const std::string& mirror) {
+  return std::ranges::count(mirror::List(context.lake()), mirror) > 0;
+}
+
+std::string PercentEncode(const std::string& text) {
+  std::string encoded;
+  for (const unsigned char c : text) {
+    encoded += std::isalnum(c) != 0 ? std::string(1, static_cast<char>(c)) : Format("%{:02X}", c);
+  }
+  return encoded;
+}
+
+// The collection's `url`, with its `user` and `password` in place of the URL's own.
+std::string UrlOf(Context& context, const std::string& collection) {
+  const state::DefinitionMap& all = context.transaction().definitions();
+  const auto found = all.find({kCollectionKind, "", collection});
+  if (found == all.end()) {
+    throw Error(
+        Code::kNotFound,
+        "there is no named collection of that name; create it, or put a URL in single quotes");
+  }
+  Values values = Unseal(context.lake().vault, found->second);
+  std::string url = values["url"];
+  const size_t scheme = url.find("://");
+  if (scheme == std::string::npos) {
+    throw Error(Code::kInvalid,
+                "the named collection {} needs a url, such as postgres://user@host/database",
+                collection);
+  }
+  const size_t start = scheme + 3;
+  const size_t at = url.substr(0, url.find_first_of("/?", start)).rfind('@');
+  const std::string login = at == std::string::npos ? "" : url.substr(start, at - start);
+  const size_t colon = std::min(login.find(':'), login.size());
+  const std::string wanted =
+      (values.contains("user") ? PercentEncode(values["user"]) : login.substr(0, colon)) +
+      (values.contains("password") ? ':' + PercentEncode(values["password"]) : login.substr(colon));
+  return url.replace(start, at == std::string::npos ? 0 : login.size() + 1,
+                     wanted.empty() ? "" : wanted + '@');
+}
+
+mirror::TableChoice ChoiceOf(const dialect::MirrorTables& tables) {
+  return {tables.pattern, tables.partitioning, tables.excluded};
+}
+
+table::Literal CountOrNull(std::optional<int64_t> count) {
+  return count ? table::Literal(*count) : table::Literal();
+}
+
+}  // namespace
+
+void Execute(Context& context, const dialect::CreateMirror& create) {
+  context.CheckAlone("CREATE MIRROR");
+  if (create.if_not_exists && Exists(context, create.name)) return;
+  mirror::Request request{
+      .source_url = create.collection.empty() ? create.url : UrlOf(context, create.collection),
+      .name = create.name,
+      .warehouse = create.warehouse,
+      .options = create.options,
+      .only_new = true};
+  for (const dialect::MirrorTables& tables : create.tables) {
+    request.tables.push_back(tables.pattern);
+    request.choices.push_back(ChoiceOf(tables));
+  }
+  log::Notice(
+      Format("Mirror {} is stored. `tarn run` runs it.", mirror::Define(context.lake(), request)));
+}
+
+void Execute(Context& context, const dialect::AlterMirror& alter) {
+  using enum dialect::AlterMirror::Action;
+  context.CheckAlone("ALTER MIRROR");
+  const catalog::Lake& lake = context.lake();
+  switch (alter.action) {
+    case kAdd:
+      return mirror::AddTables(lake, alter.name, ChoiceOf(alter.tables));
+    case kDrop:
+      return mirror::DropTables(lake, alter.name, alter.tables.pattern);
+    case kPause:
+    case kResume:
+      return mirror::SetPaused(lake, alter.name, alter.tables.pattern, alter.action == kPause);
+    case kSet:
+      return mirror::SetOptions(lake, alter.name, alter.options);
+  }
+}
+
+void Execute(Context& context, const dialect::ResyncTable& resync) {
+  mirror::Resync(context.lake(), resync.mirror, resync.table);
+}
+
+void Execute(Context& context, const dialect::VerifyMirror& verify) {
+  using enum table::TypeKind;
+  context.CheckAlone("VERIFY MIRROR");
+  const mirror::Verified verified = mirror::Verify(context.lake(), verify.name, context.stop());
+  Rows rows;
+  for (const mirror::Verdict& table : verified.tables) {
+    rows.push_back(
+        MakeRow({table.table, CountOrNull(table.source_rows), CountOrNull(table.lake_rows),
+                 table.ok, TextOrNull(table.sample), TextOrNull(table.note), verified.position}));
+  }
+  context.Answer({{"table_name", kString},
+                  {"source_rows", kLong},
+                  {"lake_rows", kLong},
+                  {"ok", kBoolean},
+                  {"sample", kString},
+                  {"note", kString},
+                  {"position", kString}},
+                 std::move(rows));
+}
+
+void Execute(Context& context, const dialect::DropMirror& drop) {
+  if (drop.if_exists && !Exists(context, drop.name)) return;
+  mirror::Drop(context.lake(), drop.name, drop.force);
+}
+
+}  // namespace tarn::sql
