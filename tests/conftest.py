@@ -8,8 +8,9 @@ import pytest
 from harness.fault_proxy import FaultProxy
 from harness.lake import Lake
 from harness.minio import Minio
-from harness.mirror import Mirror
-from harness.postgres import Postgres
+from harness.mirror import Mirror, MySqlMirror
+from harness.mysql import MySql
+from harness.postgres import Postgres, installed_version
 from harness.readers import ClickHouseReader, DuckDbReader, PyIcebergReader, SparkReader, TarnReader
 from harness.spark import Spark
 from harness.tarn import Tarn
@@ -23,12 +24,14 @@ def pytest_collection_modifyitems(items):
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
             item.add_marker(pytest.mark.xdist_group("spark"))
+        if "mysql" in item.fixturenames:
+            item.add_marker(pytest.mark.mysql)
 
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     # So little decoding memory makes even small transactions spill on the server.
-    settings = {"logical_decoding_work_mem": "64kB"}
+    settings = {"logical_decoding_work_mem": "64kB"} if installed_version() >= 13 else {}
     with Postgres(tmp_path_factory.mktemp("postgres"), settings) as server:
         yield server
 
@@ -145,3 +148,35 @@ def follow(request, mirror):
 def workload(db):
     """Filled tables, which change at random inside a `with`."""
     return Workload(db, seed=1)
+
+
+@pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    with MySql(tmp_path_factory.mktemp("mysql")) as server:
+        yield server
+
+
+@pytest.fixture
+def my(mysql, tarn):
+    """A mirror, not yet created, of an empty MySQL database."""
+    database = mysql.create_database()
+    yield MySqlMirror(tarn, database)
+    tarn.close()
+    mysql.admin.execute(f"DROP DATABASE IF EXISTS {database.name}")
+
+
+@pytest.fixture(params=["streaming", "stopped"])
+def my_follow(request, my):
+    """As `follow`, for `my`."""
+
+    def run(*statements, status=0):
+        if request.param == "streaming":
+            with my.stream() as running:
+                my.db.execute(*statements)
+                my.await_acknowledgement(running)
+        else:
+            my.once()
+            my.db.execute(*statements)
+        return my.once(status=status)
+
+    return run

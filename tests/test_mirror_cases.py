@@ -23,6 +23,7 @@ EXPECTED = {
     "pg04": {"pg04_tally": [(5, "m"), (5, "m"), (7, "k"), (7, "k"), (8, None), (9, None)]},
     "pg06": {"pg06_bulk": [*((i, "k" * 200) for i in range(1, 1001)), (3000, "tail")]},
     "pg08": {"pg08_base": [(1, "base")], "pg08_kid": [(1, "kid2")]},
+    "pg09": {"pg09_plans": [(1, 5), (2, 5), (3, 6), (4, None)]},
     "pg12": {
         "pg12_reads": [
             *((i, NAN, None, None) for i in (1, 11)),
@@ -59,14 +60,6 @@ def test_case_gives_the_expected_rows(case, play, mirror):
         assert mirror.rows(f"public.{table}") == sorted_rows(rows)
     assert set(mirror.copies().values()) == {1}
     assert bool(mirror.events("altered_value")) == (case in ALTERS_VALUES)
-
-
-def test_pg09_a_column_added_with_a_default_stops_the_table_until_it_is_copied(play, mirror):
-    play("pg09", status=1)
-    assert mirror.rows("public.pg09_plans") == [(1,), (2,)]
-    mirror.resync("public.pg09_plans")
-    mirror.once()
-    assert mirror.rows("public.pg09_plans") == [(1, 5), (2, 5), (3, 6), (4, None)]
 
 
 def test_pg11_a_generated_column_is_right_or_left_out_with_a_notice(

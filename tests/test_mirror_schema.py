@@ -20,42 +20,73 @@ def tables(db):
     db.execute(*TABLES)
 
 
-@pytest.mark.parametrize(
-    ("change", "column"),
-    [
-        ("ADD extra int", "extra"),
-        ("DROP m", "m"),
-        ("RENAME v TO w", "w"),
-        ("ALTER v TYPE bigint", "v"),
-        ("DROP v, ADD v int", "v"),  # The log describes the table just as before.
+FOLLOWED = {
+    "add": ["ADD a int", "ADD b text[]"],
+    "add_with_defaults": [
+        """ADD a int NOT NULL DEFAULT -5, ADD b text DEFAULT 'it''s, "x"', ADD c int[] DEFAULT '{1,2}',
+           ADD d numeric(6,2) DEFAULT 1.5, ADD e timestamptz DEFAULT now(), ADD f mood DEFAULT 'sad'""",
+        "ALTER a SET DEFAULT 6",
     ],
-)
-def test_a_changed_column_stops_only_its_table_until_a_resync(change, column, mirror, follow):
-    before = mirror.source_rows("public.t")
-    changes = [f"ALTER TABLE t {change}", "INSERT INTO t VALUES (3)", "INSERT INTO p VALUES (3)"]
-    result = follow(*changes, status=1)
+    "drop": ["DROP m"],
+    "rename": ["RENAME v TO w"],
+    "rename_and_add": ["RENAME v TO w", "ADD a text DEFAULT 'x'"],
+}
+COPIED = {
+    "rewrite_as_wider": ["ALTER v TYPE bigint USING v * 2"],
+    "retype": ["ALTER v TYPE text"],
+    "volatile_default": ["ADD a float8 DEFAULT random()"],
+    "drop_and_add_again": ["DROP v, ADD v int"],  # The log describes the table just as before.
+    "swap_names": ["RENAME v TO x; ALTER TABLE t RENAME m TO v; ALTER TABLE t RENAME x TO m"],
+}
 
-    assert mirror.states() == {"public.t": "failed", "public.p": "streaming"}
-    assert "public.t" in result.stderr
-    assert column in mirror.error("public.t")
-    assert "RESYNC TABLE" in mirror.error("public.t")
-    assert mirror.rows("public.t") == before
-    assert mirror.rows("public.p") == mirror.source_rows("public.p")
-    mirror.tarn.run("status", status=1)
 
-    mirror.resync("public.t")
-    mirror.once()
+@pytest.mark.parametrize("name", FOLLOWED | COPIED)
+def test_the_table_follows_and_is_copied_only_if_it_must_be(name, db, mirror, follow):
+    changes = ["INSERT INTO t VALUES (3)", "UPDATE t SET v = 11 WHERE id = 1"]
+    for n, change in enumerate((FOLLOWED | COPIED)[name]):
+        changes += [f"ALTER TABLE t {change}", f"INSERT INTO t VALUES ({n + 4})"]
+    follow(*changes, "DELETE FROM t WHERE id = 3")
     mirror.assert_equal()
-    assert mirror.copies() == {"public.t": 2, "public.p": 1}
+    with db.connect() as connection:
+        names = [column.name for column in connection.execute("TABLE t").description]
+    assert mirror.columns("public.t") == names
+    assert mirror.copies() == {"public.t": 1 if name in FOLLOWED else 2, "public.p": 1}
 
 
-def test_a_running_mirror_passes_a_failed_table_and_takes_a_resync(db, mirror):
-    with mirror.stream() as running:
-        db.execute("ALTER TABLE t ADD extra int DEFAULT 7", "UPDATE t SET v = 0")
-        running.wait_until(lambda: mirror.states()["public.t"] == "failed", "the table to stop")
-        mirror.await_acknowledgement(running)  # It does not pin the log.
-        mirror.resync("public.t")
-        mirror.await_equal(running)
+def test_a_table_with_no_key_and_a_partitioned_one_follow_too(db, mirror, follow):
+    db.execute(
+        "CREATE TABLE k (n numeric(4,1), s varchar(2), x int)",
+        "ALTER TABLE k REPLICA IDENTITY FULL",
+        "INSERT INTO k VALUES (1.5, 'a', 1), (1.5, 'a', 2), (2.5, 'b', 3)",
+    )
+    follow(
+        "DELETE FROM k WHERE x = 3",
+        "ALTER TABLE k ALTER n TYPE numeric(20,1), ALTER s TYPE text, DROP x, ADD y bool DEFAULT true",
+        "UPDATE k SET n = 1e15 WHERE ctid = (SELECT min(ctid::text)::tid FROM k)",
+        "ALTER TABLE p ADD tag text DEFAULT 'old'",
+        "UPDATE p SET tag = NULL WHERE id = 11",
+    )
+    mirror.assert_equal()
+    assert set(mirror.copies().values()) == {1}
+
+
+def test_every_engine_reads_a_table_whose_columns_changed(db, lake, mirror, readers):
+    mirror.once()
+    before = lake.snapshots("public.t")[-1]["snapshot-id"]
+    db.execute("ALTER TABLE t RENAME v TO w", "ALTER TABLE t ADD a int", "INSERT INTO t VALUES (3)")
+    mirror.once()
+    db.execute("ALTER TABLE t DROP m, ADD b text DEFAULT 'x'", "DELETE FROM t WHERE id = 1")
+    mirror.once()
+    for reader in readers.values():
+        mirror.assert_equal(reader)
+    assert mirror.tarn.value(f"SELECT sum(v) FROM public.t VERSION AS OF {before}") == 30
+
+
+def test_a_renamed_table_is_renamed(lake, mirror, follow):
+    follow("DELETE FROM t WHERE id = 1", "ALTER TABLE t RENAME TO u", "INSERT INTO u VALUES (3)")
+    assert set(lake.tables()) == {"public.u", "public.p"}
+    mirror.assert_equal()
+    assert mirror.copies() == {"public.t": 1, "public.p": 1}
 
 
 SILENT_CHANGES = {

@@ -18,6 +18,7 @@ Targets AvroTargets();
 Targets PuffinTargets();
 Targets IcebergTargets();
 Targets DialectTargets();
+Targets SourceTargets();
 
 // An Avro file as a schema, a zero byte, a count of records in one byte, and those records. In that
 // form no length, marker, compression or checksum turns a changed input away.

@@ -32,6 +32,12 @@ def program(name: str) -> str:
     return str(installed("TARN_POSTGRES_HOME") / "bin" / name)
 
 
+def installed_version() -> int:
+    """The major version."""
+    words = subprocess.check_output([program("postgres"), "--version"], text=True).split()
+    return int(words[2].split(".")[0])
+
+
 def _unprivileged(name: str) -> list[str]:
     """The server refuses to run as root. In a user namespace it can still read root's files."""
     namespace = ["unshare", "--user", "--map-user=1000"] if os.geteuid() == 0 else []
@@ -170,4 +176,7 @@ class Database:
 
     def drop(self) -> None:
         self.drop_slots()
-        self.server.admin.execute(f"DROP DATABASE {quote_name(self.name)} WITH (FORCE)")
+        self.server.admin.query(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [self.name]
+        )
+        self.server.admin.execute(f"DROP DATABASE {quote_name(self.name)}")

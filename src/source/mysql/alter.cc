@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "source/mysql/column_writer.h"
 
 namespace tarn::source::mysql {

@@ -77,7 +77,7 @@ void AwaitCommits(Connection& connection) {
 
 std::unique_ptr<Charsets> ReadCharsets(Connection& connection, const Address& address,
                                        const std::stop_token& stop) {
-  constexpr size_t kAskedAtOnce = 500;
+  static constexpr size_t kAskedAtOnce = 500;
   std::map<uint32_t, Collation> collations;
   for (const Row& row : connection.Query(
            "SELECT id, collation_name, character_set_name FROM information_schema.collations")) {
