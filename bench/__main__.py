@@ -7,11 +7,17 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
-from bench import mirror, upkeep
+from bench import debezium, mirror, mysql, upkeep
 from bench.orders import Bench
 from bench.settings import PLAN_PEERS, QUERY_PEERS, THREADS, Settings
 
-OF_MIRRORS = {"copy": mirror.copy, "backlog": mirror.backlog, "memory": mirror.memory}
+OF_MIRRORS = {
+    "copy": mirror.copy,
+    "backlog": mirror.backlog,
+    "memory": mirror.memory,
+    "mysql": mysql.mysql,
+    "debezium": debezium.debezium,
+}
 OF_TABLES = ["query", "plan"]  # Each is a function in a module of its name, which needs the peers.
 NAMES = [*OF_MIRRORS, *OF_TABLES, *upkeep.NAMES]
 PEERS = [*QUERY_PEERS, *PLAN_PEERS]

@@ -33,8 +33,14 @@ _TERMS = [
     "length(city) + ascii(right(city, 1))",
     "length(note) + ascii(right(note, 1))",
 ]
-_SUMS = ", ".join(f"sum((id % 1009 + 1) * ({term})) AS s{i}" for i, term in enumerate(_TERMS))
-DIGEST = f"SELECT count(*) AS n, {_SUMS} FROM public.orders"
+
+
+def digest_of(terms: list[str], table: str) -> str:
+    sums = ", ".join(f"sum((id % 1009 + 1) * ({term})) AS s{i}" for i, term in enumerate(terms))
+    return f"SELECT count(*) AS n, {sums} FROM {table}"
+
+
+DIGEST = digest_of(_TERMS, "public.orders")
 
 type Digest = tuple[int, ...]
 
@@ -54,11 +60,12 @@ class Run:
 
 
 class OrdersMirror:
-    """A mirror of `db` in a lake of its own."""
+    """A mirror of `url` in a lake of its own. `digest` is the query that checks it."""
 
-    def __init__(self, folder: Path, db: Database, options: list[str]) -> None:
+    def __init__(self, folder: Path, url: str, options: list[str], digest: str = DIGEST) -> None:
+        self._digest = digest
         self._tarn = Tarn(Lake(folder))
-        self._arguments = ["mirror", db.url, "--once", *(f"--set={option}" for option in options)]
+        self._arguments = ["mirror", url, "--once", *(f"--set={option}" for option in options)]
 
     def catch_up(self, expected: Digest, *flags: str) -> Run:
         """Measures the whole process, from its start to its exit after the commit."""
@@ -68,7 +75,7 @@ class OrdersMirror:
         run = Run(time.perf_counter() - start, peak_bytes)
         note(f"tarn: {run.seconds:.2f} s, {peak_bytes / 1e6:.0f} MB")
 
-        (row,) = self._tarn.sql(DIGEST)
+        (row,) = self._tarn.sql(self._digest)
         if (found := tuple(map(int, row.values()))) != expected:
             sys.exit(f"error: the lake differs from the source: {found} against {expected}")
         if self._tarn.value("SELECT count(*) FROM system.mirror_events WHERE kind = 'copy'") != 1:
@@ -117,14 +124,18 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self.folder) as lakes:
             yield (
                 db,
-                [OrdersMirror(Path(lakes, str(n)), db, self.options) for n in range(self.runs)],
+                [OrdersMirror(Path(lakes, str(n)), db.url, self.options) for n in range(self.runs)],
             )
         db.drop()
 
-    def churn(self, db: Database) -> int:
-        """Makes the backlog, smaller for a trial with few rows. Returns the number of changes."""
+    def churn_statement(self) -> str:
+        """The backlog is smaller for a trial with few rows."""
         transactions = max(1, min(10_000, self.rows // 500))
         note(f"making a backlog of {transactions:,} transactions")
-        db.execute(f"CALL churn({transactions})", "SELECT pg_stat_force_next_flush()")
+        return f"CALL churn({transactions})"
+
+    def churn(self, db: Database) -> int:
+        """Makes the backlog. Returns the number of changes."""
+        db.execute(self.churn_statement(), "SELECT pg_stat_force_next_flush()")
         sql = "SELECT n_tup_ins + n_tup_upd + n_tup_del FROM pg_stat_user_tables"
         return int(db.value(sql))

@@ -38,7 +38,7 @@ def tables(my):
 def test_the_table_follows_and_is_copied_only_if_it_must_be(name, my, my_follow):
     changes = ["INSERT INTO t (id) VALUES (4)", "DELETE FROM t WHERE id = 3"]
     for n, change in enumerate((FOLLOWED | COPIED)[name]):
-        changes += [f"INSERT INTO t (id) VALUES ({n + 5})", f"ALTER TABLE t {change}"]
+        changes += [f"INSERT IGNORE INTO t (id) VALUES ({n + 5})", f"ALTER TABLE t {change}"]
     my_follow(*changes, "DELETE FROM t LIMIT 1")
     my.assert_equal()
     assert my.columns(my.table("t")) == [row[0] for row in my.db.query("DESCRIBE t")]

@@ -37,9 +37,14 @@ def test_tls_is_used_and_checked_as_the_url_says(mysql, my):
     my.tarn.run("check", my.url + "?ssl-mode=DISABLED")
     url = my.db.url_for("careful")
     my.tarn.run("check", url + "?ssl-mode=DISABLED", status=1)
-    report = my.tarn.run("check", url + "?ssl-mode=VERIFY_IDENTITY", status=1).stdout
-    assert "certificate" in report
-    my.url = url + "?ssl-mode=REQUIRED"
+    data = mysql.folder / "data"
+    wrong = f"{url}?ssl-mode=VERIFY_CA&ssl-ca={data / 'client-cert.pem'}"
+    assert "certificate" in my.tarn.run("check", wrong, status=1).stdout
+    my.tarn.run("check", url + "?ssl-mode=REQUIRED")
+    mysql.create_user("known", f"{GRANTS} ON *.*", require="X509")
+    my.url = f"{my.db.url_for('known')}?ssl-ca={data / 'ca.pem'}"
+    my.tarn.run("check", my.url, status=1)
+    my.url += f"&ssl-cert={data / 'client-cert.pem'}&ssl-key={data / 'client-key.pem'}"
     my.once()
     my.db.execute("DELETE FROM t WHERE id = 1")
     my.once()
@@ -68,7 +73,8 @@ def test_a_server_without_gtids_is_followed_by_file_position(tarn, tmp_path):
         report = tarn.run("check", my.url, status=1).stdout
         for name in ("binlog_format", "binlog_row_image", "binlog_row_metadata"):
             assert f"SET PERSIST {name}" in report
-            my.db.execute(f"SET PERSIST {name} = '{'ROW' if 'format' in name else 'FULL'}'")
+            my.db.execute(f"SET GLOBAL {name} = '{'ROW' if 'format' in name else 'FULL'}'")
+        server.settings["binlog-row-metadata"] = "FULL"
         with my.stream() as running:
             my.db.execute("INSERT INTO t VALUES (3)", "SET GLOBAL binlog_checksum = CRC32")
             server.stop(crash=True)

@@ -64,21 +64,42 @@ write_trust_store() {
   "$JAVA_HOME/bin/java" "$ROOT/scripts/lib/TrustStore.java" "$bundle" "$1"
 }
 
+# maven FOLDER GOAL OPTION...: runs a goal of the dependency plugin, which puts jars in FOLDER.
+maven() {
+  local dir=$1
+  mkdir -p "$dir" && cd "$dir" || return 1
+  [ -e trust.jks ] || write_trust_store "$dir/trust.jks" || return 1
+  MAVEN_OPTS="-Djavax.net.ssl.trustStore=$dir/trust.jks ${MAVEN_OPTS:-}" \
+    "$TARN_JAVA_ENV/bin/mvn" --batch-mode --quiet --strict-checksums -Dmaven.repo.local="$dir/repository" \
+    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:$2" -DoutputDirectory="$dir" "${@:3}" </dev/null
+}
+
 install_jars() {
-  local dir=$1 artifact
-  mkdir -p "$dir" && cd "$dir" && write_trust_store "$dir/trust.jks" || return 1
+  local artifact
   while read -r artifact; do
-    MAVEN_OPTS="-Djavax.net.ssl.trustStore=$dir/trust.jks ${MAVEN_OPTS:-}" \
-      "$TARN_JAVA_ENV/bin/mvn" --batch-mode --quiet --strict-checksums -Dmaven.repo.local="$dir/repository" \
-      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-      -Dartifact="$artifact" -DoutputDirectory="$dir" </dev/null || return 1
+    maven "$1" copy -Dartifact="$artifact" || return 1
   done <"$2"
-  rm -r "$dir/repository" "$dir/trust.jks"
+  rm -r "$1/repository" "$1/trust.jks"
+}
+
+install_dependencies() {
+  mkdir -p "$1" && cp "$2" "$1/pom.xml" && maven "$1" copy-dependencies -DincludeScope=runtime &&
+    rm -r "$1/repository" "$1/trust.jks"
+}
+
+setup_java() {
+  TARN_JAVA_ENV=$(conda_env java "$ENVS/java.yml") || exit 1
+  export JAVA_HOME=$TARN_JAVA_ENV/lib/jvm
 }
 
 setup_spark() {
-  TARN_JAVA_ENV=$(conda_env java "$ENVS/java.yml") || exit 1
-  export JAVA_HOME=$TARN_JAVA_ENV/lib/jvm
+  setup_java
   TARN_SPARK_JARS=$(cached jars install_jars "$ENVS/jars.txt") || exit 1
   export TARN_SPARK_JARS
+}
+
+setup_debezium() {
+  setup_java
+  TARN_DEBEZIUM_JARS=$(cached debezium install_dependencies "$ENVS/debezium.xml") || exit 1
+  export TARN_DEBEZIUM_JARS
 }

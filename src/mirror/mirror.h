@@ -84,13 +84,10 @@ void SetOptions(const catalog::Lake& lake, const std::string& name,
 void SetPaused(const catalog::Lake& lake, const std::string& name, const std::string& pattern,
                bool paused);
 
-struct Verified {
-  std::string position;
-  std::vector<Verdict> tables;
-};
 // Has the mirror's runner compare each table with its source. If there is none, it runs the mirror
 // itself for that long.
-Verified Verify(const catalog::Lake& lake, const std::string& name, const std::stop_token& stop);
+std::vector<Verdict> Verify(const catalog::Lake& lake, const std::string& name,
+                            const std::stop_token& stop);
 
 // Frees the mirror's slot and publication and forgets it. Its tables stay. With `force` it is
 // forgotten even if the source cannot be reached.

@@ -93,8 +93,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRecord, phase, schema_name, table_name, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FinishedRange, snapshot, files, exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, copy_id, position, snapshot_id, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunnerRequest, table, verification)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, table, source_rows, lake_rows, ok, sample, note)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verification, tokens, error, position, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, table, source_rows, lake_rows, ok, sample, note,
+                                   position)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verification, tokens, error, tables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableStatus, name, state, rows, progress, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tagged, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, state, position, retained_log_bytes,

@@ -108,7 +108,6 @@ struct RunnerRequest {
 struct Verification {
   std::set<std::string> tokens;
   std::string error;
-  std::string position;
   std::vector<Verdict> tables;
 };
 

@@ -47,6 +47,7 @@ struct Verdict {
   bool ok = false;
   std::string sample;  // Of keys that differ.
   std::string note;
+  std::string position;
 };
 
 }  // namespace tarn::mirror

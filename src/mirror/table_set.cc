@@ -227,6 +227,11 @@ void TableSet::Apply(Slot& slot, const source::Description& now, source::Source&
   const source::Drift in_stream = slot.info ? stream.Verify(*slot.info) : source::Drift();
   Observation seen = Observe(table, slot.info.get(), in_stream, source);
   Step step = Decide(table.record(), seen);
+  // The log itself told of its dropping, so its last changes are committed first.
+  if (step.action == Step::Action::kDrop && table.record().reshaping) {
+    postponed_ = true;
+    return;
+  }
   if (step.action == Step::Action::kReshape) {
     Reshape(table, {slot.info, seen.drift.origins, step.reason});
   }

@@ -74,7 +74,8 @@ class TableSet {
   const bool once_;
   std::map<std::string, Slot> slots_;
   int64_t cohort_ = 0;
-  bool postponed_ = false;  // A new table, which may yet prove to be a renamed one.
+  bool postponed_ =
+      false;  // Something waits for the next look, such as a new table that may be a renamed one.
 };
 
 }  // namespace tarn::mirror

@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kMaxStandstill = 30s;
 constexpr Duration kMaxWaitForCopies = 1min;
+constexpr int kMaxRounds = 10;
 
 struct Subject {
   TableStatus status;
@@ -23,7 +24,7 @@ struct Subject {
   std::unique_ptr<state::Hold> pin;
 };
 
-Verdict Judge(const Comparison& how, const Subject& subject) {
+Verdict Judge(const Comparison& how, const Subject& subject, std::set<std::string>& unsettled) {
   Verdict verdict{.table = subject.status.name};
   if (!subject.lake) {
     verdict.note = "it is not in the lake";
@@ -34,9 +35,9 @@ Verdict Judge(const Comparison& how, const Subject& subject) {
       verdict = Compare(how, *subject.info, subject.lake);
     } catch (const Error& error) {
       if (error.code() == Code::kUnavailable || error.code() == Code::kCancelled) throw;
-      verdict.note = error.code() == Code::kConflict
-                         ? "it was truncated or altered meanwhile; verify it again"
-                         : error.what();
+      if (error.code() == Code::kConflict) unsettled.insert(verdict.table);
+      verdict.note =
+          error.code() == Code::kConflict ? "it keeps being truncated or altered" : error.what();
     }
   }
   const std::string& state = subject.status.state;
@@ -61,13 +62,24 @@ void Verifier::Poll() {
     const std::string token = Decode<RunnerRequest>(text).verification;
     if (!token.empty()) waiting[id] = token;
   }
-  if (stage_ == Stage::kIdle) {
+  if (stage_ == Stage::kIdle && rounds_ == 0) {
     if (requests_.empty()) asked_ = context_.lake.env.clock.Monotonic();
     requests_ = std::move(waiting);
   }
   if (stage_ != Stage::kComparing) return;
   if (waiting.empty()) stop_.request_stop();  // Nobody waits for it any more.
-  if (comparing_.wait_for(0s) == std::future_status::ready) Answer(comparing_.get());
+  if (comparing_.wait_for(0s) == std::future_status::ready) EndRound(comparing_.get());
+}
+
+void Verifier::EndRound(Round round) {
+  const bool last = ++rounds_ == kMaxRounds || round.unsettled.empty() || !round.error.empty();
+  for (Verdict& verdict : round.verdicts) {
+    verdict.position = source_.ToString(snapshot_.position);
+    if (last || !round.unsettled.contains(verdict.table)) settled_[verdict.table] = verdict;
+  }
+  snapshot_ = {};
+  stage_ = Stage::kIdle;
+  if (last) Answer(round.error);
 }
 
 bool Verifier::AwaitsCopies() const {
@@ -93,7 +105,8 @@ void Verifier::Open() {
   source::SnapshotRequest request{.readers = context_.limits.readers, .exact = true};
   for (const TableStatus& table : tables_.Statuses()) {
     const source::TableInfoPtr info = tables_.Described(table.name);
-    if (info && info->problem.empty()) request.tables.push_back(info);
+    if (info && info->problem.empty() && !settled_.contains(table.name))
+      request.tables.push_back(info);
   }
   stop_ = {};
   opened_ = context_.lake.env.clock.Monotonic();
@@ -112,11 +125,11 @@ bool Verifier::LetsReceive(source::ChangeStream& stream) {
     stream.StopAt(snapshot_.position);
     stage_ = Stage::kCatchingUp;
   } catch (const Error& error) {
-    Answer({.error = stop_.stop_requested()
-                         ? Format("the source gave no snapshot within {}; try again when its long "
-                                  "write transactions have ended",
-                                  FormatDuration(kMaxStandstill))
-                         : error.what()});
+    Answer(stop_.stop_requested()
+               ? Format("the source gave no snapshot within {}; try again when its long "
+                        "write transactions have ended",
+                        FormatDuration(kMaxStandstill))
+               : error.what());
   }
   return true;
 }
@@ -126,7 +139,7 @@ void Verifier::StartComparing() {
   std::vector<Subject> subjects;
   for (const TableStatus& table : tables_.Statuses()) {
     Subject subject{table, tables_.Described(table.name)};
-    if (!subject.info) continue;
+    if (!subject.info || settled_.contains(table.name)) continue;
     subject.lake = lake.catalog.Load(tables_.Find(table.name)->lake_name());
     if (const auto id = subject.lake ? subject.lake->current_snapshot_id() : std::nullopt) {
       subject.pin =
@@ -134,10 +147,9 @@ void Verifier::StartComparing() {
     }
     subjects.push_back(std::move(subject));
   }
-  Verification blank{.position = source_.ToString(snapshot_.position)};
   comparing_ = std::async(std::launch::async,
-                          [this, result = std::move(blank), subjects = std::move(subjects),
-                           stop = stop_.get_token()]() mutable {
+                          [this, subjects = std::move(subjects), stop = stop_.get_token()] {
+                            Round result;
                             const storage::Env& env = context_.lake.env;
                             Throttle throttle(env.clock, context_.options.copy_bytes_per_second);
                             const Comparison how{env,
@@ -147,8 +159,9 @@ void Verifier::StartComparing() {
                                                  context_.options.own_columns.soft_deletes,
                                                  stop};
                             try {
-                              for (const Subject& subject : subjects)
-                                result.tables.push_back(Judge(how, subject));
+                              for (const Subject& subject : subjects) {
+                                result.verdicts.push_back(Judge(how, subject, result.unsettled));
+                              }
                             } catch (const Error& error) {
                               result.error = error.what();
                             }
@@ -157,9 +170,11 @@ void Verifier::StartComparing() {
   stage_ = Stage::kComparing;
 }
 
-void Verifier::Answer(Verification verification) {
+void Verifier::Answer(const std::string& error) {
+  Verification verification{.error = error};
   for (const auto& [id, token] : requests_) verification.tokens.insert(token);
-  for (const Verdict& verdict : verification.tables) {
+  for (const auto& [name, verdict] : std::exchange(settled_, {})) {
+    verification.tables.push_back(verdict);
     if (verdict.ok) continue;
     journal_.Record(verdict.table, "verify_failed",
                     "it differs from its source: " + verdict.sample + verdict.note);
@@ -169,7 +184,7 @@ void Verifier::Answer(Verification verification) {
   for (const auto& [id, token] : std::exchange(requests_, {})) {
     context_.lake.state.RemoveRequest(JobKeyOf(context_.name), id);
   }
-  snapshot_ = {};
+  rounds_ = 0;
   stage_ = Stage::kIdle;
 }
 

@@ -4,8 +4,10 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "mirror/journal.h"
 #include "mirror/table_set.h"
@@ -33,10 +35,18 @@ class Verifier {
  private:
   enum class Stage : uint8_t { kIdle, kOpening, kCatchingUp, kComparing };
 
+  // What one snapshot gave.
+  struct Round {
+    std::string error;
+    std::vector<Verdict> verdicts;
+    std::set<std::string> unsettled;  // Tables that were truncated or altered under the snapshot.
+  };
+
   bool AwaitsCopies() const;
+  void EndRound(Round round);
   void Open();
   void StartComparing();
-  void Answer(Verification verification);
+  void Answer(const std::string& error);
 
   const Context& context_;
   Journal& journal_;
@@ -49,7 +59,9 @@ class Verifier {
   std::stop_source stop_;
   std::future<source::Snapshot> opening_;
   source::Snapshot snapshot_;
-  std::future<Verification> comparing_;
+  std::map<std::string, Verdict> settled_;
+  int rounds_ = 0;
+  std::future<Round> comparing_;
 };
 
 }  // namespace tarn::mirror

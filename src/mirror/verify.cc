@@ -49,7 +49,8 @@ class WaitingRequest {
 
 }  // namespace
 
-Verified Verify(const catalog::Lake& lake, const std::string& name, const std::stop_token& stop) {
+std::vector<Verdict> Verify(const catalog::Lake& lake, const std::string& name,
+                            const std::stop_token& stop) {
   const state::JobKey key = LoadJob(lake, name).key;
   if (lake.state.Read(key, kWatermarkKey).empty() && !lake.state.IsRunning(key)) {
     throw Error(Code::kInvalid, "mirror {} has not run yet; start it with `tarn run`", name);
@@ -57,7 +58,7 @@ Verified Verify(const catalog::Lake& lake, const std::string& name, const std::s
   WaitingRequest request(lake, name);
   while (!stop.stop_requested()) {
     if (std::optional<Verification> answer = request.TakeAnswer()) {
-      if (answer->error.empty()) return {answer->position, std::move(answer->tables)};
+      if (answer->error.empty()) return std::move(answer->tables);
       throw Error(Code::kUnavailable, "cannot verify mirror {}: {}", name, answer->error);
     }
     if (lake.state.IsRunning(key)) {

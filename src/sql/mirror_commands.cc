@@ -101,12 +101,11 @@ void Execute(Context& context, const dialect::ResyncTable& resync) {
 void Execute(Context& context, const dialect::VerifyMirror& verify) {
   using enum table::TypeKind;
   context.CheckAlone("VERIFY MIRROR");
-  const mirror::Verified verified = mirror::Verify(context.lake(), verify.name, context.stop());
   Rows rows;
-  for (const mirror::Verdict& table : verified.tables) {
+  for (const mirror::Verdict& table : mirror::Verify(context.lake(), verify.name, context.stop())) {
     rows.push_back(
         MakeRow({table.table, CountOrNull(table.source_rows), CountOrNull(table.lake_rows),
-                 table.ok, TextOrNull(table.sample), TextOrNull(table.note), verified.position}));
+                 table.ok, TextOrNull(table.sample), TextOrNull(table.note), table.position}));
   }
   context.Answer({{"table_name", kString},
                   {"source_rows", kLong},

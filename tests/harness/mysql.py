@@ -24,6 +24,8 @@ SETTINGS = {
     "bind-address": LOOPBACK,
     "skip-name-resolve": "ON",
     "binlog-row-metadata": "FULL",
+    "character-set-server": "utf8mb4",
+    "collation-server": "utf8mb4_0900_ai_ci",
     "gtid-mode": "ON",
     "enforce-gtid-consistency": "ON",
     "default-time-zone": "+02:00",  # So that a session which fails to set its own shows it.

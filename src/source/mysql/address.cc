@@ -114,6 +114,8 @@ Address Address::Parse(const std::string& url) {
   const auto port = CutAfter(server, ':', bracketed ? server.find(']') : 0);
   if (bracketed && !server.ends_with(']')) ThrowMalformed();
   address.host = Decode(bracketed ? server.substr(1, server.size() - 2) : server);
+  // The library would take such a host for a list of options.
+  if (address.host.find_first_of(";=") != std::string::npos) ThrowMalformed();
   if (address.host.empty()) address.host = GetEnv("MYSQL_HOST").value_or("localhost");
   address.port = ParseNumber<uint16_t>(port.value_or(GetEnv("MYSQL_TCP_PORT").value_or("3306")));
   address.database = Decode(database);

@@ -100,7 +100,7 @@ std::string OpaqueText(uint8_t type, std::string_view bytes) {
       return DecimalText(in.rest(), precision, scale);
     }
     default:
-      return Format("\"base64:type{}:{}\"", type, Base64(bytes));
+      return Quoted(Format("base64:type{}:{}", type, Base64(bytes)));
   }
 }
 

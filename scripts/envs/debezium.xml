@@ -1,0 +1,34 @@
+<!-- The peer of `scripts/bench debezium`, for Maven. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tarn</groupId>
+  <artifactId>debezium-peer</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-api</artifactId>
+      <version>3.7.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-embedded</artifactId>
+      <version>3.7.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>3.7.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-mysql</artifactId>
+      <version>3.7.1.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-storage-file</artifactId>
+      <version>3.7.1.Final</version>
+    </dependency>
+  </dependencies>
+</project>
