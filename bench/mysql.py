@@ -64,11 +64,13 @@ def source(bench: Bench) -> Iterator[tuple[Schema, list[OrdersMirror]]]:
     if not loaded.exists():
         _load(bench.folder / "mysql-loading", bench.rows)
         (bench.folder / "mysql-loading").rename(loaded)
-    with tempfile.TemporaryDirectory(dir=bench.folder) as scratch:
-        with MySql(shutil.copytree(loaded, Path(scratch, "mysql")), SERVER_SETTINGS) as server:
-            db = Schema(server, "shop")
-            lakes = (Path(scratch, str(n)) for n in range(bench.runs))
-            yield db, [OrdersMirror(lake, db.url, bench.options, DIGEST) for lake in lakes]
+    with (
+        tempfile.TemporaryDirectory(dir=bench.folder) as scratch,
+        MySql(shutil.copytree(loaded, Path(scratch, "mysql")), SERVER_SETTINGS) as server,
+    ):
+        db = Schema(server, "shop")
+        lakes = (Path(scratch, str(n)) for n in range(bench.runs))
+        yield db, [OrdersMirror(lake, db.url, bench.options, DIGEST) for lake in lakes]
 
 
 def churn(bench: Bench, db: Schema) -> tuple[str, int]:

@@ -23,8 +23,9 @@ def tables(db):
 FOLLOWED = {
     "add": ["ADD a int", "ADD b text[]"],
     "add_with_defaults": [
-        """ADD a int NOT NULL DEFAULT -5, ADD b text DEFAULT 'it''s, "x"', ADD c int[] DEFAULT '{1,2}',
-           ADD d numeric(6,2) DEFAULT 1.5, ADD e timestamptz DEFAULT now(), ADD f mood DEFAULT 'sad'""",
+        """ADD a int NOT NULL DEFAULT -5, ADD b text DEFAULT 'it''s, "x"',
+           ADD c int[] DEFAULT '{1,2}', ADD d numeric(6,2) DEFAULT 1.5,
+           ADD e timestamptz DEFAULT now(), ADD f mood DEFAULT 'sad'""",
         "ALTER a SET DEFAULT 6",
     ],
     "drop": ["DROP m"],
@@ -61,7 +62,8 @@ def test_a_table_with_no_key_and_a_partitioned_one_follow_too(db, mirror, follow
     )
     follow(
         "DELETE FROM k WHERE x = 3",
-        "ALTER TABLE k ALTER n TYPE numeric(20,1), ALTER s TYPE text, DROP x, ADD y bool DEFAULT true",
+        "ALTER TABLE k ALTER n TYPE numeric(20,1), ALTER s TYPE text, DROP x, "
+        "ADD y bool DEFAULT true",
         "UPDATE k SET n = 1e15 WHERE ctid = (SELECT min(ctid::text)::tid FROM k)",
         "ALTER TABLE p ADD tag text DEFAULT 'old'",
         "UPDATE p SET tag = NULL WHERE id = 11",
@@ -264,3 +266,15 @@ def test_the_mirror_carries_on_after_spark_compacts(running, db, lake, mirror, s
     mirror.assert_equal()
     mirror.assert_equal(readers["spark"])
     assert mirror.copies()["public.t"] == 1
+
+
+def test_a_default_reaches_rows_of_a_first_partition(db, mirror):
+    db.execute("CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id)")
+    mirror.once()
+    db.execute(
+        "CREATE TABLE part PARTITION OF parted DEFAULT",
+        "INSERT INTO parted VALUES (1)",
+        "ALTER TABLE parted ADD c int DEFAULT 5",
+    )
+    mirror.once()
+    assert mirror.rows("public.parted") == [(1, 5)]

@@ -71,3 +71,17 @@ def test_with_no_key_only_a_delete_leaves_a_row(db, mirror, follow):
     mirror.resync("public.t")
     mirror.once()
     assert marks(mirror) == [*[(1, 0, False)] * 3, (1, 0, True)]
+
+
+def test_deleted_rows_keep_columns_that_are_renamed_along_with_a_fresh_copy(db, mirror):
+    mirror.once()
+    db.execute("DELETE FROM t WHERE id > 2")
+    mirror.once()
+    db.execute(
+        "DELETE FROM t WHERE id = 2",
+        "ALTER TABLE t RENAME id TO k",
+        "ALTER TABLE t RENAME v TO w",
+        "ALTER TABLE t ALTER w TYPE bigint",
+    )
+    mirror.once()
+    assert marks(mirror, "k, w") == [(1, 1, False), (2, 2, True), (3, 3, True), (4, 4, True)]

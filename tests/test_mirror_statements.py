@@ -26,7 +26,8 @@ def stored_columns(lake):
 
 def test_a_mirror_is_created_from_a_named_collection(db, lake, tarn, mirror):
     tarn.sql(
-        f"""CREATE NAMED COLLECTION crm AS url = '{db.url_for(SUPERUSER, None)}', password = '{PASSWORD}';
+        f"""CREATE NAMED COLLECTION crm AS url = '{db.url_for(SUPERUSER, None)}',
+              password = '{PASSWORD}';
             CREATE MIRROR {db.name} FROM crm TABLES ('public.*', 'public.cards' EXCLUDE (number))
               WITH (delete_mode = 'soft', metadata_columns = false)"""
     )
@@ -51,6 +52,7 @@ def test_a_mirror_is_created_from_a_named_collection(db, lake, tarn, mirror):
         ("ALTER MIRROR {name} ADD TABLE 'public.cards' PARTITIONED BY (day(number))", "number"),
         ("ALTER MIRROR {name} DROP TABLE 'public.absent'", "has no table"),
         ("ALTER MIRROR {name} SET (exclude_columns = 'public.t.absent')", "absent"),
+        ("ALTER MIRROR {name} SET (exclude_columns = 'public.t.id')", "part of its key"),
         ("ALTER MIRROR {name} SET (namespace_prefix = 'x')", "namespace_prefix"),
         ("ALTER MIRROR absent PAUSE", "no mirror named absent"),
     ],
@@ -113,6 +115,55 @@ def test_an_excluded_column_stays_out_under_any_name(db, lake, mirror):
     mirror.once()
     assert not {"number", "pan"} & stored_columns(lake)
     mirror.assert_verified()
+
+
+@pytest.mark.parametrize("resync", [False, True])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ["RENAME number TO pan", "ADD number text"],
+        ["DROP at", "RENAME number TO at"],
+    ],
+    ids=["old name reused", "new name reused"],
+)
+def test_an_excluded_column_is_known_by_its_number(changes, resync, db, lake, mirror):
+    mirror.options["exclude_columns"] = "public.cards.number"
+    mirror.once()
+    if resync:
+        mirror.alter("PAUSE")
+        mirror.resync("public.cards")
+        mirror.once()
+        mirror.alter("RESUME")
+    db.execute(*(f"ALTER TABLE cards {change}" for change in changes))
+    assert "excluded column number" in mirror.once(status=1).stderr
+    assert "secret" not in repr(mirror.rows("public.cards"))
+    mirror.resync("public.cards")
+    mirror.once()
+    assert "secret" in repr(mirror.rows("public.cards"))
+
+
+def test_partitions_neither_outlive_their_table_nor_lose_its_exclusions(db, lake, mirror):
+    db.execute(
+        "CREATE TABLE parts (id int PRIMARY KEY, pin text) PARTITION BY LIST (id)",
+        *(f"CREATE TABLE part{n} PARTITION OF parts FOR VALUES IN ({n})" for n in (1, 2)),
+        "INSERT INTO parts VALUES (1, 'a'), (2, 'b')",
+    )
+    mirror.options["exclude_columns"] = "public.parts.pin"
+    mirror.once()
+    db.execute("ALTER TABLE parts DETACH PARTITION part1")
+    mirror.once()
+    assert mirror.rows("public.part1") == [(1,)]
+    mirror.alter("DROP TABLE 'public.parts'")
+    mirror.once()
+    assert "public.part2" not in lake.tables()
+    assert "pin" not in stored_columns(lake)
+
+
+def test_verify_reports_an_excluded_column_that_is_still_stored(mirror):
+    mirror.options["on_resync"] = "pause"
+    mirror.once()
+    mirror.alter("SET (exclude_columns = 'public.cards.number')")
+    assert "excluded column number" in mirror.verify()["public.cards"]["note"]
 
 
 @pytest.mark.parametrize("what", ["", "TABLE 'public.t'"], ids=["mirror", "table"])

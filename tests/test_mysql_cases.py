@@ -59,6 +59,67 @@ def test_my09_a_cascade_is_flagged_by_its_constraint_unless_the_server_logs_it(m
     assert flagged == (mysql.version < (9, 6))
 
 
+DELETE = "DELETE FROM parent WHERE id = 1"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [DELETE, "RENAME TABLE parent TO mother"],
+        [DELETE, "RENAME TABLE child TO son"],
+        ["UPDATE parent SET id = 3 WHERE id = 1", "ALTER TABLE parent CHANGE id k int"],
+        [DELETE, "ALTER TABLE child DROP FOREIGN KEY link"],
+        ["SET binlog_format = STATEMENT", DELETE],
+        [
+            "ALTER TABLE other ADD CONSTRAINT brief FOREIGN KEY (id) REFERENCES parent (id) "
+            "ON DELETE CASCADE",
+            DELETE,
+            "ALTER TABLE other DROP FOREIGN KEY brief",
+        ],
+    ],
+)
+def test_a_cascade_is_not_lost_to_later_statements(changes, my, my_follow):
+    my.db.execute(
+        "CREATE TABLE parent (id int PRIMARY KEY)",
+        """CREATE TABLE child (id int PRIMARY KEY, up int, CONSTRAINT link FOREIGN KEY (up)
+           REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE)""",
+        """CREATE TABLE grandchild (id int PRIMARY KEY,
+           FOREIGN KEY (id) REFERENCES child (id) ON DELETE CASCADE)""",
+        "CREATE TABLE other (id int PRIMARY KEY)",
+        "INSERT INTO parent VALUES (1), (2)",
+        "INSERT INTO child VALUES (1, 1), (2, 2)",
+        *(f"INSERT INTO {table} VALUES (1), (2)" for table in ("grandchild", "other")),
+    )
+    my_follow(*changes)
+    my.assert_equal()
+
+
+def test_a_prepared_statement_takes_effect_at_its_commit(my):
+    my.db.execute("CREATE TABLE t (id int PRIMARY KEY)")
+    my.once()
+    my.db.execute(
+        "SET binlog_format = STATEMENT",
+        *("XA START 's'", "INSERT INTO t VALUES (1)", "XA END 's'", "XA PREPARE 's'"),
+    )
+    my.once()
+    my.db.execute("XA COMMIT 's'")
+    my.once()
+    assert my.rows(my.table("t")) == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [["RENAME COLUMN pin TO old", "ADD pin text"], ["RENAME COLUMN pin TO old, ADD pin text"]],
+)
+def test_an_excluded_column_stays_out_when_its_name_is_reused(changes, my):
+    my.db.execute("CREATE TABLE t (id int PRIMARY KEY, pin text)", "INSERT INTO t VALUES (1, 'x')")
+    my.options["exclude_columns"] = f"{my.table('t')}.pin"
+    my.once()
+    my.db.execute(*(f"ALTER TABLE t {change}" for change in changes))
+    assert "excluded column pin" in my.once(status=1).stderr
+    assert my.rows(my.table("t")) == [(1,)]
+
+
 @pytest.mark.parametrize("outcome", ["COMMIT", "ROLLBACK"])
 @pytest.mark.parametrize("compressed", ["ON", "OFF"])
 def test_a_prepared_transaction_is_held_across_restarts(outcome, compressed, my):
@@ -111,7 +172,8 @@ def test_rows_that_are_logged_and_rolled_back_do_not_stay(my, my_follow):
 def test_a_table_with_no_key_keeps_its_equal_rows(my, my_follow):
     my.db.execute(
         "CREATE TABLE t (n int, tag char(3), doc json)",
-        "INSERT INTO t VALUES (7, 'k', '[1.0]'), (7, 'k', '[1.0]'), (8, NULL, NULL), (8, NULL, NULL)",
+        "INSERT INTO t VALUES (7, 'k', '[1.0]'), (7, 'k', '[1.0]')",
+        "INSERT INTO t VALUES (8, NULL, NULL), (8, NULL, NULL)",
     )
     my_follow("DELETE FROM t WHERE n = 7 LIMIT 1", "UPDATE t SET n = 9 WHERE n = 8 LIMIT 1")
     my.assert_equal()
@@ -123,11 +185,17 @@ def test_a_table_with_no_key_keeps_its_equal_rows(my, my_follow):
     [
         ("a bigint, b int", "i, 0"),
         ("a bigint unsigned, b int", "i * i * i * i * 100000, 0"),
-        ("a varchar(40) COLLATE utf8mb4_0900_ai_ci, b int", "CONCAT(ELT(1 + i % 4, 'a', 'Á', 'z', 'B'), i), 0"),
-        ("a char(1) CHARACTER SET latin1, b binary(32)", "ELT(1 + i % 3, 'a', 'ö', 'Z'), UNHEX(SHA2(i, 256))"),
+        (
+            "a varchar(40) COLLATE utf8mb4_0900_ai_ci, b int",
+            "CONCAT(ELT(1 + i % 4, 'a', 'Á', 'z', 'B'), i), 0",
+        ),
+        (
+            "a char(1) CHARACTER SET latin1, b binary(32)",
+            "ELT(1 + i % 3, 'a', 'ö', 'Z'), UNHEX(SHA2(i, 256))",
+        ),
         ("a datetime(3), b decimal(9, 2)", "'2020-01-01' + INTERVAL i % 7 DAY, i / 4"),
     ],
-)  # fmt: skip
+)
 def test_a_copy_is_divided_by_any_key_and_loses_no_row(key, value, my):
     my.db.execute(
         f"CREATE TABLE t ({key}, pad char(200) DEFAULT 'x', PRIMARY KEY (a, b))",

@@ -6,7 +6,8 @@ FOLLOWED = {
     "add": ["ADD a int", "ADD b text AFTER id, ADD c json FIRST"],
     "add_with_defaults": [
         """ADD a int NOT NULL DEFAULT -5, ADD b varchar(9) DEFAULT 'it''s', ADD c bool DEFAULT TRUE,
-           ADD d decimal(6,2) NOT NULL, ADD e date DEFAULT '2020-02-29', ADD f enum('x', 'y') NOT NULL,
+           ADD d decimal(6,2) NOT NULL, ADD e date DEFAULT '2020-02-29',
+           ADD f enum('x', 'y') NOT NULL,
            ADD g double DEFAULT '1.5' COMMENT 'a, b', ALGORITHM = COPY""",
         "ALTER a SET DEFAULT 6",
     ],

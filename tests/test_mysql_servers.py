@@ -30,6 +30,37 @@ def test_check_names_each_missing_grant(mysql, my):
     my.tarn.run("check", my.db.url_for(USER, None), "--tables", "t", env={"MYSQL_PWD": PASSWORD})
 
 
+def test_a_grant_on_half_a_key_is_refused(mysql, my):
+    my.db.execute("CREATE TABLE t (tenant int, id int, PRIMARY KEY (tenant, id))")
+    replication = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
+    mysql.create_user("narrow", replication, f"SELECT (id) ON {my.table('t')}")
+    assert "GRANT SELECT ON" in my.tarn.run("check", my.db.url_for("narrow"), status=1).stdout
+
+
+def test_a_table_that_cannot_be_locked_holds_up_no_other(my):
+    my.db.execute(*TABLE, "CREATE TABLE keyless (n int)", "INSERT INTO keyless VALUES (1)")
+    my.options["copy_lock"] = "never"
+    with my.db.connect() as busy, busy.cursor() as cursor:
+        cursor.execute("SET gtid_next = 'aaaaaaaa-0000-0000-0000-000000000000:1'")
+        running = my.start()
+        running.wait_until(my.lake.tables, "the table with a key")
+    my.await_equal(running)
+
+
+def test_a_log_filter_that_comes_later_stops_the_tables_until_it_goes(tarn, tmp_path):
+    with MySql(tmp_path / "mysql") as server:
+        my = MySqlMirror(tarn, server.create_database())
+        my.db.execute(*TABLE)
+        my.once()
+        for ignored, row in ((my.name, 3), ("another", 4)):
+            server.stop(crash=row == 4)
+            server.settings["binlog-ignore-db"] = ignored
+            server.start()
+            my.db.execute(f"INSERT INTO t VALUES ({row})")
+            assert ("leaves out" in my.once(status=None).stderr) == (ignored == my.name)
+        my.assert_equal()
+
+
 def test_tls_is_used_and_checked_as_the_url_says(mysql, my):
     my.db.execute(*TABLE)
     mysql.create_user("careful", f"{GRANTS} ON *.*", require="SSL")
@@ -97,7 +128,8 @@ def test_my13_a_failover_keeps_the_holes_in_the_gtids(tarn, tmp_path):
 
     with MySql(tmp_path / "primary") as primary, MySql(tmp_path / "replica") as replica:
         replica.admin.execute(
-            f"""CHANGE REPLICATION SOURCE TO SOURCE_HOST = '{LOOPBACK}', SOURCE_PORT = {primary.port},
+            f"""CHANGE REPLICATION SOURCE TO
+                  SOURCE_HOST = '{LOOPBACK}', SOURCE_PORT = {primary.port},
                   SOURCE_USER = '{USER}', SOURCE_PASSWORD = '{PASSWORD}', SOURCE_SSL = 1,
                   SOURCE_AUTO_POSITION = 1""",
             "START REPLICA",

@@ -45,7 +45,8 @@ TYPES = [
     ("timestamp(2) NULL", SAME, ["'2026-03-29 01:30:00.05'"]),
     ("timestamp(6) NULL", SAME, ["'2038-01-19 03:14:07.999999'"]),
     *(
-        (f"time({digits})", TEXT, ["'-838:59:59'", "'838:59:59'", "'-00:00:00.123456'", "'-1:2:3.9'", "0"])
+        (f"time({digits})", TEXT,
+         ["'-838:59:59'", "'838:59:59'", "'-00:00:00.123456'", "'-1:2:3.9'", "0"])
         for digits in range(7)
     ),
     ("char(5)", SAME, ["''", "' a  '", "'😀é'"]),
@@ -72,11 +73,15 @@ TYPES = [
         TEXT,
         [
             "'null'",
-            "'[true, false, -32768, 65535, -2147483649, 18446744073709551615, 1.0, -0.0, 1e15, 1e-15]'",
-            "JSON_OBJECT('bb', JSON_ARRAY(), 'a', JSON_OBJECT(), 'é\"', CONCAT('\\\\/\\t', CHAR(1, 127 USING ascii)))",
+            "'[true, false, -32768, 65535, -2147483649, 18446744073709551615, "
+            "1.0, -0.0, 1e15, 1e-15]'",
+            "JSON_OBJECT('bb', JSON_ARRAY(), 'a', JSON_OBJECT(), "
+            "'é\"', CONCAT('\\\\/\\t', CHAR(1, 127 USING ascii)))",
             "JSON_ARRAY(REPEAT('x', 70000), 70000, -70000, JSON_OBJECT('k', 4294967295))",
-            "JSON_ARRAY(1.50, -0.001, DATE '2020-01-02', TIME '-26:02:03.4', TIMESTAMP '2020-01-02 03:04:05')",
-            "JSON_ARRAY(x'00ff', CAST(REPEAT('b', 57) AS BINARY), CAST(REPEAT('b', 115) AS BINARY), b'101')",
+            "JSON_ARRAY(1.50, -0.001, DATE '2020-01-02', TIME '-26:02:03.4', "
+            "TIMESTAMP '2020-01-02 03:04:05')",
+            "JSON_ARRAY(x'00ff', CAST(REPEAT('b', 57) AS BINARY), "
+            "CAST(REPEAT('b', 115) AS BINARY), b'101')",
         ],
     ),
 ]  # fmt: skip

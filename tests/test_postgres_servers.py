@@ -35,6 +35,55 @@ def test_a_publication_made_beforehand_needs_only_replication_and_read_rights(me
     assert (db.slots(), db.publications()) == ([], ["The lake's"])
 
 
+@pytest.mark.parametrize(
+    ("since", "members", "table", "leave", "back"),
+    [
+        (11, "ALL TABLES", "part", "part SET UNLOGGED", "part SET LOGGED"),
+        (
+            13,
+            "TABLE whole",
+            "part",
+            "whole DETACH PARTITION part",
+            "whole ATTACH PARTITION part DEFAULT",
+        ),
+        (15, "TABLES IN SCHEMA public", "away.t", "t SET SCHEMA away", "away.t SET SCHEMA public"),
+    ],
+)
+def test_a_table_that_leaves_a_publication_and_returns_is_copied_again(
+    since, members, table, leave, back, postgres, db, mirror
+):
+    if postgres.major_version < since:
+        pytest.skip(f"such a publication needs PostgreSQL {since}")
+    db.execute(
+        *TABLE,
+        "CREATE SCHEMA away",
+        "CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id)",
+        "CREATE TABLE part PARTITION OF whole DEFAULT",
+        f"CREATE PUBLICATION p FOR {members}",
+    )
+    mirror.options["publication"] = "p"
+    mirror.once()
+    db.execute(f"ALTER TABLE {leave}", f"INSERT INTO {table} VALUES (7)", f"ALTER TABLE {back}")
+    mirror.once()
+    changed = "public.t" if table == "away.t" else "public.whole"
+    assert (7,) in mirror.rows(changed, ["id"])
+    assert [name for name, count in mirror.copies().items() if count > 1] == [changed]
+
+
+def test_a_column_list_decides_whether_a_generated_column_is_sent(postgres, db, mirror):
+    if postgres.major_version < 18:
+        pytest.skip("generated columns are published from PostgreSQL 18")
+    db.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED)",
+        "CREATE PUBLICATION p FOR TABLE t (id, twice)",
+    )
+    mirror.options["publication"] = "p"
+    mirror.once()
+    db.execute("INSERT INTO t VALUES (3)")
+    mirror.once()
+    assert (mirror.rows("public.t"), mirror.copies()) == ([(3, 6)], {"public.t": 1})
+
+
 def test_a_publication_that_leaves_changes_out_is_refused(postgres, db, tarn):
     db.execute(*TABLE, "CREATE PUBLICATION p WITH (publish = 'insert')")
     check = ("check", db.url, "--tables", "t", "--set", "publication=p")

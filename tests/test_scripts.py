@@ -29,6 +29,13 @@ def test_the_mirror_benchmarks_run_at_a_tiny_size():
     assert names == ["copy", "backlog", "memory", "memory", "memory"]
 
 
+def test_the_mysql_benchmark_runs_at_a_tiny_size():
+    result = python("-m", "bench", "mysql", "--rows=5000", "--runs=1")
+    assert result.returncode == 0, result.stderr
+    assert "5,000 rows: Tarn" in result.stdout
+    assert "changes: Tarn" in result.stdout
+
+
 @pytest.mark.spark
 def test_the_plan_benchmark_runs_at_a_tiny_size():
     result = python("-m", "bench", "plan", "--files=300", "--runs=1")

@@ -111,6 +111,10 @@ class Comparer {
       }
       projection_.fields.push_back(*field);
     }
+    for (const std::string& name : table_.excluded) {
+      if (lake_->schema().Find(name))
+        return Format("the lake still has the excluded column {}", name);
+    }
     const table::Field* deleted = lake_->schema().Find(kDeletedColumn);
     if (how_.soft_deletes && deleted != nullptr &&
         deleted->type.kind == table::TypeKind::kBoolean) {

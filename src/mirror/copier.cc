@@ -85,6 +85,9 @@ void Copier::Run(source::Source& source, const std::stop_token& stop) {
   std::vector<Item> items;
   for (const CopyTask& task : tasks_) {
     Attempt(task, [&] {
+      if (const auto why = snapshot.refused.find(task.table->name); why != snapshot.refused.end()) {
+        throw Error(Code::kConflict, "{}", why->second);
+      }
       const std::vector<source::Range> ranges =
           task.ranges ? *task.ranges
                       : snapshot.readers[0]->Plan(*task.table, snapshot.readers.size(),

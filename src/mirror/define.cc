@@ -167,6 +167,14 @@ void CheckChange(const std::string& name, const Definition& stored, const Defini
   if (wanted.tables == stored.tables && CheckColumns(after, before, {}).empty()) return;
   const std::vector<source::TableInfoPtr> tables = inspect().tables;
   CheckReport report{.problems = CheckColumns(after, before, tables)};
+  for (const source::TableInfoPtr& info : tables) {
+    if (info->problem.empty() ||
+        std::ranges::includes(before.types.excluded.Of(info->schema, info->table),
+                              info->excluded)) {
+      continue;
+    }
+    report.problems.push_back(Format("table {}: {}", info->name, info->problem));
+  }
   if (wanted.tables != stored.tables) CheckPatterns(wanted, tables, report);
   Refuse("change mirror " + name, report.problems);
 }

@@ -211,7 +211,8 @@ void MirroredTable::NoteDoubt(const source::Doubt& doubt) {
   Save();
 }
 
-void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position from) {
+void MirroredTable::StartCopy(const source::TableInfoPtr& info, const source::Renames& renames,
+                              source::Position from) {
   const storage::Env& env = context_.lake.env;
   const OwnColumns own = context_.options.own_columns;
   const TableSettings& settings = context_.definition.Of(name_);
@@ -225,6 +226,7 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
       !problem.empty()) {
     return Fail(problem, true);
   }
+  RenameColumns(renames);
   const table::Schema schema = LakeSchema(*info, own, metadata_.get());
   try {
     spec_ = PartitioningOf(settings, schema, metadata_.get(), env.random);
@@ -250,19 +252,33 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, source::Position
 }
 
 // It makes no snapshot, so the table's progress stays as it is.
+void MirroredTable::Alter(const std::vector<iceberg::Alteration>& alterations) {
+  const storage::Env& env = context_.lake.env;
+  const auto change = iceberg::AlterTable(env, lake_name(), alterations, *metadata_);
+  metadata_ =
+      catalog::Commit(env, context_.lake.catalog, {change.get()}, {.stop = context_.stop}).front();
+}
+
 void MirroredTable::UpgradeFormat() {
   const int32_t wanted = context_.options.format_version;
   if (!metadata_ || metadata_->format_version >= wanted ||
       !OwnershipProblem(context_.name, metadata_.get()).empty()) {
     return;
   }
-  const storage::Env& env = context_.lake.env;
-  const auto upgrade = iceberg::AlterTable(
-      env, lake_name(),
-      {iceberg::ChangeProperties{.set = {{"format-version", std::to_string(wanted)}}}}, *metadata_);
-  metadata_ =
-      catalog::Commit(env, context_.lake.catalog, {upgrade.get()}, {.stop = context_.stop}).front();
+  Alter({iceberg::ChangeProperties{.set = {{"format-version", std::to_string(wanted)}}}});
   journal_.Note(name_, "upgraded", Format("its table is now of format v{}", wanted));
+}
+
+// A copy finds a column's field id by its name, and deleted rows keep their values by that id.
+void MirroredTable::RenameColumns(const source::Renames& renames) {
+  for (const auto& [name, old] : renames) {
+    if (!metadata_ || metadata_->schema().Find(name) || !metadata_->schema().Find(old)) continue;
+    try {
+      Alter({iceberg::RenameColumn{{old}, name}});
+    } catch (const Error& error) {
+      if (error.code() != Code::kInvalid && error.code() != Code::kExists) throw;
+    }
+  }
 }
 
 void MirroredTable::OpenSpool() {
@@ -325,12 +341,18 @@ void MirroredTable::MarkDropped(const std::string& reason) {
 
 std::unique_ptr<MirroredTable> MirroredTable::MakeSuccessor(const std::string& reason,
                                                             bool asked_for) {
-  const TableRecord record{.schema_name = record_.schema_name,
-                           .table_name = record_.table_name,
-                           .reason = reason,
-                           .shown = record_.shown,
-                           .rows = record_.rows,
-                           .asked_for = asked_for};
+  TableRecord record{.schema_name = record_.schema_name,
+                     .table_name = record_.table_name,
+                     .reason = reason,
+                     .shown = record_.shown,
+                     .rows = record_.rows,
+                     .asked_for = asked_for};
+  // These guard the exclusions. To resync a stopped table is to accept its columns as they are.
+  if (phase() != Phase::kFailed) {
+    record.fingerprint = record_.fingerprint;
+    record.excluded = record_.excluded;
+    record.columns = record_.columns;
+  }
   auto successor = std::make_unique<MirroredTable>(context_, journal_, key_prefix_, name_, record);
   successor->Save();
   key_prefix_ = kOutgoingPrefix;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "iceberg/alteration.h"
 #include "iceberg/snapshot_change.h"
 #include "maintenance/autopilot.h"
 #include "mirror/applier.h"
@@ -44,7 +45,8 @@ class MirroredTable {
   void Resume(iceberg::MetadataPtr stored, FinishedRanges finished);
   // Takes the source's latest description, which shows no drift. True if it is a new one.
   bool Describe(const source::TableInfoPtr& info);
-  void StartCopy(const source::TableInfoPtr& info, source::Position from);
+  void StartCopy(const source::TableInfoPtr& info, const source::Renames& renames,
+                 source::Position from);
   // Of a streaming table. Throws Code::kCorrupt if only a fresh copy will do.
   void Reshape(const source::Reshape& reshape);
   // Of a streaming table, whose new name the lake does not have. It writes the journal.
@@ -89,6 +91,8 @@ class MirroredTable {
   void ReplaySpool(const Window& window, const std::function<void()>& make_applier);
   void EraseRanges();
   void UpgradeFormat();
+  void RenameColumns(const source::Renames& renames);
+  void Alter(const std::vector<iceberg::Alteration>& alterations);
   void FollowCompactions();
   void PinOldRows();
   void OpenSpool();

@@ -40,6 +40,7 @@ struct Observation {
   bool exists = false;
   std::string problem;
   source::Drift drift;
+  source::Renames renames;
   std::string shape;
   std::string arrangement;
   std::string options;  // Those that decide whether a value fits.

@@ -113,6 +113,7 @@ void AddDefaults(nlohmann::json& stored, const nlohmann::json& defaults) {
   for (const auto& [key, value] : defaults.items()) {
     if (added.contains(key)) stored[key] = value;
   }
+  if (defaults.contains("default_schema")) stored["default_schema"] = "public";
   if (defaults.contains("copy")) AddDefaults(stored.at("copy"), defaults.at("copy"));
 }
 

@@ -90,18 +90,25 @@ ReshapePlan PlanReshape(const TableRecord& record, const iceberg::Metadata& lake
 }
 
 std::string ExclusionProblem(const TableRecord& record, const source::TableInfo& now,
-                             const source::Exclusions& exclusions) {
+                             const source::Exclusions& exclusions, const source::Renames& renames) {
+  const auto explain = [](const std::string& old, const std::string& suspect) {
+    return Format(
+        "its excluded column {0} is gone or has moved, and column {1} may hold its values; exclude "
+        "{1} too, or accept it with ALTER MIRROR ... RESYNC TABLE",
+        old, suspect);
+  };
+  const std::set<std::string> excluded = exclusions.Of(now.schema, now.table);
+  for (const auto& [name, old] : renames) {
+    if (excluded.contains(old)) return explain(old, name);
+  }
   const auto gone = std::ranges::find_if(record.excluded, [&](const std::string& name) {
-    return !now.excluded.contains(name) && exclusions.Of(now.schema, now.table).contains(name);
+    return !now.excluded.contains(name) && excluded.contains(name);
   });
   const auto added = std::ranges::find_if(now.columns, [&](const source::Column& column) {
     return !record.columns.contains(column.name) && !record.excluded.contains(column.name);
   });
-  if (gone == record.excluded.end() || added == now.columns.end()) return "";
-  return Format(
-      "its excluded column {0} is gone, and the new column {1} may hold its values; exclude {1} "
-      "too, or accept it with ALTER MIRROR ... RESYNC TABLE",
-      *gone, added->name);
+  return gone == record.excluded.end() || added == now.columns.end() ? ""
+                                                                     : explain(*gone, added->name);
 }
 
 }  // namespace tarn::mirror

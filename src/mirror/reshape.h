@@ -30,6 +30,6 @@ ReshapePlan PlanReshape(const TableRecord& record, const iceberg::Metadata& lake
 
 // Why a column of `now` may be an excluded one under a new name. Empty if none can be.
 std::string ExclusionProblem(const TableRecord& record, const source::TableInfo& now,
-                             const source::Exclusions& exclusions);
+                             const source::Exclusions& exclusions, const source::Renames& renames);
 
 }  // namespace tarn::mirror

@@ -300,7 +300,11 @@ void Session::Acknowledge(bool urgent) {
     const Duration interval = std::clamp<Duration>(5 * context_.options.commit_interval, 1s, 10s);
     if (!urgent && (backed_up_ == watermark_.position || now - last_backup_ < interval)) return;
     last_backup_ = now;
-    if (!catalog::TryBackUp(context_.lake, {warehouse})) return;
+    const bool failed = !catalog::TryBackUp(context_.lake, {warehouse});
+    if (!std::exchange(backup_failed_, failed) && failed) {
+      journal_.Record("", "backup_failed", "the lake's state could not be backed up");
+    }
+    if (failed) return;
     backed_up_ = watermark_.position;
   }
   stream_->Acknowledge(watermark_.position);

@@ -81,6 +81,7 @@ class Session {
   Duration stretch_{};  // What the budget asks for after the last commit.
   bool stretch_noted_ = false;
   std::optional<source::Position> backed_up_;
+  bool backup_failed_ = false;
   Backoff copier_backoff_{env_.random, std::chrono::seconds(1), std::chrono::minutes(1)};
 
   // Set from when rows are looked up until the commit. It holds null if the wait ran out.

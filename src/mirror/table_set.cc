@@ -169,6 +169,13 @@ source::Description TableSet::Reconcile(source::Source& source, source::ChangeSt
   postponed_ = false;
   for (const source::TableInfoPtr& info : description.tables) {
     if (slots_.contains(info->name)) continue;
+    for (const auto& [name, slot] : slots_) {
+      const TableRecord& whole = slot.table->record();
+      if (!whole.excluded.empty() && source.WasPartOf(whole.fingerprint, *info) &&
+          CarrySettings(context_, whole, *info)) {
+        throw Redefined();
+      }
+    }
     postponed_ = missing;
     if (missing) continue;
     const TableRecord record{.schema_name = info->schema, .table_name = info->table};
@@ -199,11 +206,13 @@ Observation TableSet::Observe(const MirroredTable& table, const source::TableInf
                    .shape = ShapeOf(*info, own),
                    .arrangement = ArrangementOf(context_.definition.Of(table.name()), own),
                    .options = ValueOptionsOf(context_.definition)};
-  if (seen.problem.empty()) {
-    seen.problem = ExclusionProblem(table.record(), *info, context_.options.types.excluded);
+  const TableRecord& record = table.record();
+  if (!record.fingerprint.empty()) {
+    seen.drift = source.Compare(record.fingerprint, *info);
+    seen.renames = source.FindRenames(record.fingerprint, *info);
   }
-  if (!table.record().fingerprint.empty()) {
-    seen.drift = source.Compare(table.record().fingerprint, *info);
+  if (seen.problem.empty()) {
+    seen.problem = ExclusionProblem(record, *info, context_.options.types.excluded, seen.renames);
   }
   if (seen.drift.kind != source::Drift::Kind::kRows &&
       in_stream.kind != source::Drift::Kind::kNone) {
@@ -239,8 +248,8 @@ void TableSet::Apply(Slot& slot, const source::Description& now, source::Source&
   if (step.action == Step::Action::kCopy || table.phase() == Phase::kWaiting) {
     if (step.action == Step::Action::kCopy && table.active()) table.Wait(step.reason);
     slot.info = listed;
-    const Step fresh = Decide(table.record(), Observe(table, listed.get(), {}, source));
-    if (table.phase() == Phase::kWaiting) step = fresh;
+    seen = Observe(table, listed.get(), {}, source);
+    if (table.phase() == Phase::kWaiting) step = Decide(table.record(), seen);
   }
   bool changed = true;
   if (step.action == Step::Action::kDrop) {
@@ -248,7 +257,7 @@ void TableSet::Apply(Slot& slot, const source::Description& now, source::Source&
   } else if (step.action == Step::Action::kFail) {
     table.Fail(step.reason, false);
   } else if (step.action == Step::Action::kCopy) {
-    Copy(slot, slot.info, now.head, step.reason);
+    Copy(slot, seen.renames, now.head, step.reason);
   } else if (step.action == Step::Action::kKeep) {
     changed = table.Describe(slot.info);
   }
@@ -271,9 +280,10 @@ void TableSet::Apply(Slot& slot, const source::Description& now, source::Source&
 void TableSet::Reshape(MirroredTable& table, const source::Reshape& reshape) {
   DropOutgoing(table.name());
   const source::TableInfo& info = *reshape.table;
+  const source::Exclusions& exclusions = context_.options.types.excluded;
   if (table.phase() != Phase::kStreaming ||
       !ProblemOf(info, context_.options.own_columns).empty() ||
-      !ExclusionProblem(table.record(), info, context_.options.types.excluded).empty()) {
+      !ExclusionProblem(table.record(), info, exclusions, {}).empty()) {
     return table.Wait(reshape.summary);
   }
   try {
@@ -291,8 +301,9 @@ bool TableSet::IsTooSoonToCopy(Slot& slot) const {
   return !once_ && late >= 0 && since < std::min<Duration>(1s * (1 << late), kMaxCopyPause);
 }
 
-void TableSet::Copy(Slot& slot, const source::TableInfoPtr& info, source::Position head,
+void TableSet::Copy(Slot& slot, const source::Renames& renames, source::Position head,
                     const std::string& reason) {
+  const source::TableInfoPtr& info = slot.info;
   MirroredTable& table = *slot.table;
   const TableRecord& record = table.record();
   if (table.paused() || (context_.options.ask_before_copy && record.shown && !record.asked_for)) {
@@ -316,7 +327,7 @@ void TableSet::Copy(Slot& slot, const source::TableInfoPtr& info, source::Positi
   slot.lock_reported = false;
   ++slot.recent_copies;
   slot.last_copy = context_.lake.env.clock.Monotonic();
-  table.StartCopy(info, head);
+  table.StartCopy(info, renames, head);
   if (table.phase() != Phase::kCopying) return;
   if (reason.empty()) {
     journal_.Record(table.name(), "copy", "copying it for the first time");

@@ -64,7 +64,7 @@ class TableSet {
   void StartResync(Slot& slot, const std::string& reason, bool asked_for);
   Observation Observe(const MirroredTable& table, const source::TableInfo* info,
                       const source::Drift& in_stream, source::Source& source) const;
-  void Copy(Slot& slot, const source::TableInfoPtr& info, source::Position head,
+  void Copy(Slot& slot, const source::Renames& renames, source::Position head,
             const std::string& reason);
   void ServeRequests();
   std::string ResyncRemedy(const MirroredTable& table) const;
@@ -74,8 +74,8 @@ class TableSet {
   const bool once_;
   std::map<std::string, Slot> slots_;
   int64_t cohort_ = 0;
-  bool postponed_ =
-      false;  // Something waits for the next look, such as a new table that may be a renamed one.
+  // Something waits for the next look, such as a new table that may be a renamed one.
+  bool postponed_ = false;
 };
 
 }  // namespace tarn::mirror

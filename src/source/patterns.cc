@@ -79,11 +79,21 @@ Patterns::Pattern Patterns::Parse(const Rule& rule, const std::string& default_s
   return {parts.size() == 2 ? parts.front() : unnamed, parts.back(), rule.chosen};
 }
 
-bool Patterns::Match(std::string_view schema, std::string_view table) const {
+const Patterns::Pattern* Patterns::Find(std::string_view schema, std::string_view table) const {
   const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const Pattern& pattern) {
     return MatchGlob(pattern.schema, schema) && MatchGlob(pattern.table, table);
   });
-  return last != patterns_.rend() && last->chosen;
+  return last == patterns_.rend() ? nullptr : &*last;
+}
+
+bool Patterns::Match(std::string_view schema, std::string_view table) const {
+  const Pattern* found = Find(schema, table);
+  return found != nullptr && found->chosen;
+}
+
+bool Patterns::Rejects(std::string_view schema, std::string_view table) const {
+  const Pattern* found = Find(schema, table);
+  return found != nullptr && !found->chosen;
 }
 
 void Exclusions::Add(const std::string& pattern, const std::string& column) {

@@ -34,6 +34,7 @@ class Patterns {
                     const std::vector<Rule>& rules = {});
 
   bool Match(std::string_view schema, std::string_view table) const;
+  bool Rejects(std::string_view schema, std::string_view table) const;  // A rule leaves it out.
 
  private:
   friend std::pair<std::string, std::string> SplitName(const std::string& qualified);
@@ -48,6 +49,7 @@ class Patterns {
   };
 
   static Pattern Parse(const Rule& rule, const std::string& default_schema);
+  const Pattern* Find(std::string_view schema, std::string_view table) const;
 
   std::vector<Pattern> patterns_;  // The last that fits decides.
 };

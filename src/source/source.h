@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -53,6 +54,8 @@ struct Drift {
   std::vector<Origin> origins;
 };
 
+using Renames = std::map<std::string, std::string>;  // Of columns: by the new name, the old.
+
 // A part of a table that is copied in one go. `spec` is the source's own, and may be stored.
 struct Range {
   std::string spec;
@@ -97,6 +100,7 @@ struct Snapshot {
   // Except for these tables, which have unique keys. Each of their ranges may lack some of those
   // transactions, though none below the head of a description from before the request.
   std::set<std::string> inexact;
+  std::map<std::string, std::string> refused;  // Tables with no key that it leaves out, and why.
   std::vector<std::unique_ptr<SnapshotReader>> readers;
 };
 
@@ -162,6 +166,15 @@ class Source {
 
   virtual Description Describe() = 0;
   virtual Drift Compare(const std::string& fingerprint, const TableInfo& now) = 0;
+  // The columns of `now` that had another name in `fingerprint`, or may have been excluded under
+  // one, each with that name. Not every source can tell of all.
+  virtual Renames FindRenames(const std::string& /*fingerprint*/, const TableInfo& /*now*/) const {
+    return {};
+  }
+  // Whether `table` was a partition of the table that had `fingerprint`.
+  virtual bool WasPartOf(const std::string& /*fingerprint*/, const TableInfo& /*table*/) const {
+    return false;
+  }
   // Makes the log carry those of the tables that have no problem, and no others. One that is locked
   // is left for a later call. True if anything changed, which outdates the last description.
   virtual bool Publish(const std::vector<TableInfoPtr>& tables) = 0;

@@ -40,7 +40,9 @@ class AnyMirror[Db: (Database, Schema)](ABC):
     def source_rows(self, table: str) -> list[Row]: ...
 
     def arguments(self) -> list[str]:
-        settings = (word for k, v in self.options.items() for word in ("--set", f"{k}={v}"))
+        settings: list[str] = []
+        for name, value in self.options.items():
+            settings += ["--set", f"{name}={value}"]
         return ["mirror", self.url, *self.flags, *settings]
 
     def once(

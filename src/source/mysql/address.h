@@ -27,6 +27,8 @@ struct Address {
   std::string key;
   std::string server_key;
   uint32_t connect_timeout_seconds = 5;
+  // If set, a connection that reaches any other server fails with Code::kConflict.
+  std::string server_uuid;
 };
 
 }  // namespace tarn::source::mysql

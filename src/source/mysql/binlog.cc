@@ -129,6 +129,8 @@ void BinlogDecoder::HandleQuery(const Query& query) {
   } else if (text.starts_with("ROLLBACK")) {
     tables_.RollBack();
     transaction.held.unusable = true;
+  } else if (transaction.xid) {
+    transaction.held.has_statement |= !text.starts_with("XA ") && !text.starts_with("SAVEPOINT");
   } else if (!transaction.replayed && text != "COMMIT") {
     tables_.ApplyStatement(query);
   }
@@ -180,6 +182,9 @@ void BinlogDecoder::Decide(const std::string& xid, bool commits) {
 void BinlogDecoder::Release(const Held& held, bool commits) {
   if (held.gtid && place_.gtids) place_.gtids->Add(*held.gtid);
   if (!commits || transaction_->replayed) return;
+  if (held.has_statement) {
+    return tables_.InterruptAll("an XA transaction was logged without binlog_format = ROW");
+  }
   if (held.unusable) {
     return tables_.Interrupt(held.tables,
                              "an XA transaction was too large to hold, or partly rolled back");

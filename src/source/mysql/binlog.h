@@ -42,7 +42,8 @@ class BinlogDecoder {
     std::set<Name> tables;
     std::vector<std::string> events;
     size_t bytes = 0;
-    bool unusable = false;  // The events were too many, or some were rolled back.
+    bool unusable = false;       // The events were too many, or some were rolled back.
+    bool has_statement = false;  // One that may have changed rows.
   };
 
   struct Transaction {

@@ -5,9 +5,6 @@
 namespace tarn::source::mysql {
 
 void AddCascades(Connection& connection, Cascades& cascades) {
-  // From version 9.6 the server logs what they change, unless this says otherwise.
-  const auto native = connection.Query("SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'");
-  if (!native.empty() && native[0][1] == "OFF") return;
   std::map<Name, std::map<std::pair<Name, std::string>, Cascade>> direct;
   for (const Row& row : connection.Query(R"(
       SELECT k.referenced_table_schema, k.referenced_table_name, k.table_schema, k.table_name,

@@ -9,6 +9,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 namespace tarn::source::mysql {
@@ -21,6 +22,7 @@ constexpr const char* kSessionSettings =
     "sql_select_limit = 18446744073709551615, information_schema_stats_expiry = 0";
 
 constexpr unsigned kAccessDenied = 1045;
+constexpr unsigned kInterrupted = 1317;
 constexpr unsigned kTlsFailed = 2026;
 
 Code CodeOf(unsigned number) {
@@ -97,6 +99,9 @@ Connection::Connection(Address address, std::stop_token stop, uint32_t read_time
                 address_.Display(), server);
   }
   Query(kSessionSettings);
+  if (!address_.server_uuid.empty() && Value("SELECT @@server_uuid") != address_.server_uuid) {
+    throw Error(Code::kConflict, "{} now leads to another server", address_.Display());
+  }
   if (version() >= 80030) Query("SET show_gipk_in_create_table_and_information_schema = ON");
 }
 
@@ -187,6 +192,19 @@ void Connection::Stream(const std::string& sql, const std::function<void(const R
     throw;
   }
   if (mysql_errno(mysql) != 0) throw Failure();
+}
+
+void Connection::QueryWithin(Duration limit, const std::string& sql) {
+  const std::jthread watchdog([&](const std::stop_token& ended) {
+    SystemClock().Sleep(limit, ended);
+    if (!ended.stop_requested()) Cancel();
+  });
+  try {
+    Query(sql);
+  } catch (const Error& error) {
+    if (mysql_errno(connection_.get()) != kInterrupted) throw;
+    throw Error(Code::kConflict, "{}", error.what());
+  }
 }
 
 void Connection::Cancel() {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "source/mysql/address.h"
@@ -45,6 +46,7 @@ class Connection {
 
   std::vector<Row> Query(const std::string& sql);
   std::string Value(const std::string& sql) { return Query(sql).at(0).at(0); }
+  void QueryWithin(Duration limit, const std::string& sql);  // Past it, Code::kConflict.
   // Visits the rows as they arrive. If `visit` throws Code::kConflict or Code::kInvalid, the
   // statement is cancelled, and the connection still works.
   void Stream(const std::string& sql, const std::function<void(const RawRow&)>& visit);

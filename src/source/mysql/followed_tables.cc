@@ -10,6 +10,19 @@ namespace tarn::source::mysql {
 namespace {
 
 constexpr size_t kMaxMaps = 4096;
+// Flags of an event with rows.
+constexpr uint16_t kIgnoresForeignKeys = 0x02;
+constexpr uint16_t kLogsCascades = 0x10;
+
+bool IsAscii(const Name& name) {
+  return std::ranges::all_of(name.schema + name.table, [](unsigned char c) { return c < 0x80; });
+}
+
+bool IsChild(const Cascades& cascades, const Name& name) {
+  return std::ranges::any_of(cascades, [&](const auto& entry) {
+    return std::ranges::count(entry.second, name, &Cascade::child) > 0;
+  });
+}
 
 bool ChangesAny(const std::set<std::string>& names, const std::vector<SentColumn>& columns,
                 const Image& before, const Image& after) {
@@ -79,14 +92,14 @@ void FollowedTables::ApplyRows(const Event& event) {
   ByteReader in(event.body);
   if (event.type == EventType::kTableMap) return MapTable(in);
   const auto found = maps_.find(in.Unsigned(6));
-  in.Read<uint16_t>();
+  const bool may_cascade = (in.Read<uint16_t>() & (kIgnoresForeignKeys | kLogsCascades)) == 0;
   if (event.type >= EventType::kWriteRows) in.Bytes(uint64_t{in.Read<uint16_t>()} - 2);
   if (found == maps_.end()) throw Error(Code::kCorrupt, "MySQL sent rows of no table");
   Mapped& mapped = found->second;
 
   std::vector<const Cascade*> cascades;
   if (const auto starting = around_.cascades.find(mapped.name);
-      starting != around_.cascades.end() && !Inserts(event.type)) {
+      starting != around_.cascades.end() && may_cascade && !Inserts(event.type)) {
     for (const Cascade& cascade : starting->second) {
       if (Deletes(event.type) && cascade.on_delete) Doubt(cascade);
       if (!Deletes(event.type) && !cascade.on_update.empty() && Wanting(cascade.child) != nullptr) {
@@ -147,6 +160,35 @@ void FollowedTables::Doubt(const Cascade& cascade) {
   CountBuffered(0);
 }
 
+void FollowedTables::DoubtChildren(const Name& parent) {
+  const auto found = around_.cascades.find(parent);
+  if (found == around_.cascades.end()) return;
+  for (const Cascade& cascade : found->second) Doubt(cascade);
+}
+
+// The cascades come from the catalog, which is ahead of the log. So the log may have changed rows
+// under a foreign key, or a name, that they never showed.
+void FollowedTables::DoubtUnknownCascades(const Effect& effect) {
+  const Cascades& cascades = around_.cascades;
+  const auto doubt_itself = [&] { Doubt({effect.table, "that was changed"}); };
+  if (effect.adds_cascade || (effect.drops_constraint && commit_ < around_.cascades_known_from)) {
+    doubt_itself();
+    DoubtChildren(effect.table);
+  }
+  if (effect.renamed) {
+    if (!cascades.contains(effect.table)) DoubtChildren(*effect.renamed);
+    if (IsChild(cascades, *effect.renamed) && !IsChild(cascades, effect.table)) doubt_itself();
+  }
+  const auto started = cascades.find(effect.table);
+  if (started == cascades.end()) return;
+  for (const ColumnEdit& edit : effect.edits) {
+    if (edit.name.empty() || SameColumn(edit.name, edit.column.name)) continue;
+    for (const Cascade& cascade : started->second) {
+      if (cascade.on_update.contains(edit.column.name)) Doubt(cascade);
+    }
+  }
+}
+
 void FollowedTables::ApplyStatement(const Query& query) {
   Session session = query.session;
   session.folds_names = around_.folds_names;
@@ -160,10 +202,15 @@ void FollowedTables::ApplyStatement(const Query& query) {
     ApplyEffect(effect, session.mode);
   }
   if (!statement.writes_any && statement.written.empty()) return;
+  const auto is_written = [&](const Name& name) {
+    return statement.writes_any || std::ranges::count(statement.written, ToLower(name.table)) > 0;
+  };
   for (const auto& [name, table] : by_log_name_) {
-    if (!statement.writes_any && std::ranges::count(statement.written, ToLower(name.table)) == 0)
-      continue;
+    if (!is_written(name)) continue;
     Interrupt(*table, "a session may have changed it without binlog_format = ROW");
+  }
+  for (const auto& [parent, started] : around_.cascades) {
+    if (is_written(parent)) DoubtChildren(parent);
   }
 }
 
@@ -181,15 +228,19 @@ void FollowedTables::ApplyEffect(const Effect& effect, SqlMode mode) {
       (effect.creates || (effect.renamed && holder->second->table().shape.name != effect.table))) {
     Interrupt(*holder->second, "another table took its name");
   }
+  if (!around_.logs_cascades) DoubtUnknownCascades(effect);
+  if (around_.folds_names && !IsAscii(effect.table) && !by_log_name_.contains(effect.table) &&
+      !effect.creates) {
+    for (const auto& [name, other] : by_log_name_) {  // Only ASCII letters were folded.
+      if (!IsAscii(name)) Interrupt(*other, "a statement may have named it in capitals");
+    }
+  }
   TableBuffer* table = Wanting(effect.table);
   if (table == nullptr) return;
   if (effect.unclear) return Interrupt(*table, "a statement may have changed its rows");
   if (effect.truncates) {
     table->Truncate(commit_);
     CountBuffered(0);
-  }
-  if (effect.drops_constraint && commit_ < around_.cascades_known_from) {
-    Doubt({effect.table, "that was dropped"});
   }
   if (effect.renamed || !effect.edits.empty()) Reshape(*table, effect, mode);
 }
@@ -215,6 +266,7 @@ void FollowedTables::RollBack() {
 void FollowedTables::Interrupt(const std::set<Name>& tables, const std::string& why) {
   for (const Name& name : tables) {
     if (TableBuffer* table = Wanting(name)) Interrupt(*table, why);
+    DoubtChildren(name);
   }
 }
 

@@ -28,6 +28,7 @@ struct Surroundings {
   // Called for each statement that may change the catalog, before the rows that follow it.
   std::function<void(const Statement&)> on_definition;
   bool folds_names = false;
+  bool logs_cascades = false;      // By default. Each event says whether it does.
   Position cascades_known_from{};  // A foreign key that was dropped before this is not among them.
 };
 
@@ -66,7 +67,9 @@ class FollowedTables {
                 std::vector<const Cascade*>& cascades);
   void ApplyEffect(const Effect& effect, SqlMode mode);
   void Reshape(TableBuffer& table, const Effect& effect, SqlMode mode);
+  void DoubtUnknownCascades(const Effect& effect);
   void Doubt(const Cascade& cascade);
+  void DoubtChildren(const Name& parent);
   void Interrupt(TableBuffer& table, const std::string& why);
   void CountBuffered(size_t bytes);
 

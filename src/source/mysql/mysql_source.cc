@@ -5,6 +5,7 @@
 
 #include "source/mysql/describe.h"
 #include "source/mysql/prerequisites.h"
+#include "source/mysql/presence.h"
 #include "source/mysql/server.h"
 #include "source/mysql/snapshot.h"
 #include "source/mysql/stream.h"
@@ -23,31 +24,31 @@ Patterns PatternsOf(const Address& address, const Selection& selection) {
                   address.database, selection.rules);
 }
 
+// Positions mean something on one server only, and the host's name may come to lead to another.
+Address PinnedTo(const Settings& settings, Address address) {
+  address.server_uuid = settings["server_uuid"];
+  return address;
+}
+
 class MySqlSource final : public Source {
  public:
   MySqlSource(const Address& address, const std::string& name, Selection selection,
               arrow::MemoryPool* pool, const std::stop_token& stop)
-      : replica_{address, name},
-        selection_(std::move(selection)),
+      : selection_(std::move(selection)),
         patterns_(PatternsOf(address, selection_)),
         stop_(stop),
         control_(address, stop),
         settings_(control_),
+        replica_{PinnedTo(settings_, address), name},
+        presence_(replica_.address, name, stop),
         charsets_(ReadCharsets(control_, address, stop)),
         around_{pool,
                 *charsets_,
                 selection_.types,
                 cascades_,
                 [this](const Statement& statement) { NoteDefinition(statement); },
-                settings_.folds_names()} {
-    // A runner that was killed holds the lock until the server notices.
-    if (control_.Value(Format("SELECT GET_LOCK({}, 2)", QuoteText(name))) != "1") {
-      throw Error(Code::kUnavailable,
-                  "another runner of this mirror is connected to {}; if it uses a copy of this "
-                  "lake's folder, stop one of the two",
-                  address.Display());
-    }
-  }
+                settings_.folds_names(),
+                settings_.logs_cascades()} {}
 
   std::string FindGap(const Bookmark& bookmark) override {
     RequireSettings();
@@ -113,12 +114,15 @@ class MySqlSource final : public Source {
   std::string ToString(Position position) const override { return numbering_.ToString(position); }
 
   Description Describe() override {
+    presence_.Check();
     const Duration now = SystemClock().Monotonic();
     if (looks_due_ > 0 || now - read_at_ >= kCatalogLasts) {
       settings_ = Settings(control_);
       RequireSettings();
       AddCascades(control_, cascades_);
-      tables_ = DescribeTables(control_, patterns_, selection_.types, cascades_);
+      const LogFilter filter(control_, settings_);
+      tables_ =
+          DescribeTables(control_, settings_, patterns_, selection_.types, cascades_, &filter);
       looks_due_ = std::max(looks_due_ - 1, 0);
       read_at_ = now;
     }
@@ -136,6 +140,22 @@ class MySqlSource final : public Source {
       return {Drift::Kind::kRows, "another table took its name"};
     }
     return {Drift::Kind::kRows, "its columns or its key changed"};
+  }
+
+  // Columns have no numbers. But a column keeps its place when renamed, and a new one comes last.
+  Renames FindRenames(const std::string& fingerprint, const TableInfo& now) const override {
+    if (fingerprint == now.fingerprint) return {};
+    const std::vector<ShapeColumn> before = ShapeOf(fingerprint).columns;
+    Renames renames;
+    for (size_t i = 0; const ShapeColumn& column : Table::Of(now).shape.columns) {
+      const ShapeColumn* old = i < before.size() ? &before[i++] : nullptr;
+      if (old != nullptr && old->excluded && !column.excluded &&
+          old->type.family == column.type.family &&
+          std::ranges::count(before, column.name, &ShapeColumn::name) == 0) {
+        renames[column.name] = old->name;
+      }
+    }
+    return renames;
   }
 
   bool Publish(const std::vector<TableInfoPtr>& /*tables*/) override { return false; }
@@ -168,12 +188,13 @@ class MySqlSource final : public Source {
     if (statement.may_cascade) AddCascades(control_, cascades_);
   }
 
-  const Replica replica_;
   const Selection selection_;
   const Patterns patterns_;
   const std::stop_token stop_;
   Connection control_;
   Settings settings_;
+  const Replica replica_;
+  Presence presence_;
   const std::unique_ptr<Charsets> charsets_;
   Cascades cascades_;
   Surroundings around_;
@@ -196,8 +217,8 @@ class MySqlConnector final : public Connector {
     Connection connection(address_, {});
     Cascades cascades;
     AddCascades(connection, cascades);
-    Inspection inspection{.tables =
-                              DescribeTables(connection, patterns, selection.types, cascades)};
+    Inspection inspection{.tables = DescribeTables(connection, Settings(connection), patterns,
+                                                   selection.types, cascades, nullptr)};
     CheckServer(connection, address_, selection.copy_lock, inspection);
     if (!selection.publication.empty()) {
       inspection.problems.emplace_back("the option publication is for PostgreSQL only");

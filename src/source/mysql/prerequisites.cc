@@ -39,23 +39,12 @@ bool Lists(const std::string& list, const std::string& name) {
 }
 
 void CheckLog(Connection& connection, const Settings& settings, Inspection& inspection) {
-  const Row status = ReadLogStatus(connection);
-  std::set<std::string> schemas;
-  for (const TableInfoPtr& table : inspection.tables) schemas.insert(table->schema);
-  for (const std::string& schema : schemas) {
-    if (status[2].empty() ? !Lists(status[3], schema) : Lists(status[2], schema)) continue;
-    inspection.problems.push_back(Format(
-        "the binary log leaves out database {}; remove binlog-do-db and binlog-ignore-db from the "
-        "server's options and restart it",
-        schema));
-  }
-  if ((settings["log_replica_updates"] == "OFF" || settings["log_slave_updates"] == "OFF") &&
-      !connection.Query(connection.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS")
-           .empty()) {
-    inspection.problems.emplace_back(
-        "the server is a replica that does not log what it applies; set log_replica_updates = ON "
-        "and restart it");
-  }
+  const LogFilter filter(connection, settings);
+  std::set<std::string> problems;
+  for (const TableInfoPtr& table : inspection.tables)
+    problems.insert(filter.ProblemOf(table->schema));
+  problems.erase("");
+  inspection.problems.insert(inspection.problems.end(), problems.begin(), problems.end());
 }
 
 void CheckLocking(Connection& connection, const Settings& settings, const std::string& grant,
@@ -76,6 +65,26 @@ void CheckLocking(Connection& connection, const Settings& settings, const std::s
 }
 
 }  // namespace
+
+LogFilter::LogFilter(Connection& connection, const Settings& settings)
+    : status_(ReadLogStatus(connection)),
+      is_silent_replica_(
+          (settings["log_replica_updates"] == "OFF" || settings["log_slave_updates"] == "OFF") &&
+          !connection
+               .Query(connection.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS")
+               .empty()) {}
+
+std::string LogFilter::ProblemOf(const std::string& schema) const {
+  if (is_silent_replica_) {
+    return "the server is a replica that does not log what it applies; set log_replica_updates = "
+           "ON and restart it";
+  }
+  if (status_[2].empty() ? !Lists(status_[3], schema) : Lists(status_[2], schema)) return "";
+  return Format(
+      "the binary log leaves out database {}; remove binlog-do-db and binlog-ignore-db from the "
+      "server's options and restart it",
+      schema);
+}
 
 std::vector<std::string> CheckSettings(const Settings& settings) {
   std::vector<std::string> problems;

@@ -8,6 +8,18 @@
 
 namespace tarn::source::mysql {
 
+// Which databases' changes the server leaves out of its log. It needs REPLICATION CLIENT.
+class LogFilter {
+ public:
+  LogFilter(Connection& connection, const Settings& settings);
+
+  std::string ProblemOf(const std::string& schema) const;  // With its remedy. Empty if none.
+
+ private:
+  Row status_;
+  bool is_silent_replica_;
+};
+
 // What the server's settings lack, each with its remedy.
 std::vector<std::string> CheckSettings(const Settings& settings);
 // That, and what the user's grants and the log's filters lack for the tables of `inspection`.

@@ -28,7 +28,8 @@ Settings::Settings(Connection& connection) {
        connection.Query("SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', "
                         "'binlog_row_image', 'binlog_row_metadata', 'gtid_mode', 'server_uuid', "
                         "'lower_case_table_names', 'log_slave_updates', 'log_replica_updates', "
-                        "'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge')")) {
+                        "'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', "
+                        "'innodb_native_foreign_keys')")) {
     values_[row[0]] = std::move(row[1]);
   }
 }

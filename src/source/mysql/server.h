@@ -21,6 +21,7 @@ class Settings {
   std::string operator[](const std::string& name) const;  // Empty if this version lacks it.
   bool has_gtids() const { return (*this)["gtid_mode"] == "ON"; }
   bool folds_names() const { return (*this)["lower_case_table_names"] != "0"; }
+  bool logs_cascades() const { return (*this)["innodb_native_foreign_keys"] == "OFF"; }  // 9.6.
   Duration retention() const;  // Of its log. 0: for ever.
 
  private:

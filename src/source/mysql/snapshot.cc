@@ -120,7 +120,14 @@ class Opener {
       snapshot = {*quiet};
     } else {
       if (unlocked) AwaitCommits(control_);
-      Lock(std::move(to_lock));
+      if (const std::string why = Lock(to_lock); !why.empty()) {
+        const std::string refusal =
+            "an exact snapshot needs a brief lock on some tables, but " + why;
+        if (!unlocked || request.exact) throw Error(Code::kUnavailable, "{}", refusal);
+        for (const TableInfoPtr& table : request.tables) {
+          if (!table->unique_key) snapshot.refused[table->name] = refusal;
+        }
+      }
       snapshot.position = Begin();
       control_.Query("UNLOCK TABLES");
     }
@@ -148,7 +155,8 @@ class Opener {
   }
 
   // A lock for reading gives way to writers, so on a busy table only one for writing is granted.
-  void Lock(std::set<Name> tables) {
+  // Returns why there is none, or nothing.
+  std::string Lock(std::set<Name> tables) {
     std::set<Name> existing;
     if (!tables.empty()) {
       for (const Row& row :
@@ -157,25 +165,25 @@ class Opener {
       }
     }
     std::erase_if(tables, [&](const Name& name) { return !existing.contains(name); });
-    if (tables.empty()) return;
+    if (tables.empty()) return "";
     std::string why = "copy_lock is never";
-    control_.Query("SET lock_wait_timeout = 1");
+    // The first is for each table. The second frees the locks if this machine is lost.
+    control_.Query("SET lock_wait_timeout = 1, wait_timeout = 10");
     for (const char* kind : {"READ", "WRITE"}) {
       if (source_.copy_lock == CopyLock::kNever) break;
       std::string list;
       for (const Name& name : tables)
         list += Format("{}{} {}", list.empty() ? "" : ", ", name.ForSql(), kind);
       try {
-        control_.Query("LOCK TABLES " + list);
-        return;
+        control_.QueryWithin(std::chrono::seconds(1), "LOCK TABLES " + list);
+        return "";
       } catch (const Error& error) {
         if (error.code() != Code::kConflict && error.code() != Code::kDenied) throw;
         why = error.code() == Code::kDenied ? "the user lacks the privilege LOCK TABLES"
                                             : "they are in use by a long transaction";
       }
     }
-    throw Error(Code::kUnavailable, "an exact snapshot needs a brief lock on some tables, but {}",
-                why);
+    return why;
   }
 
   const SnapshotSource& source_;

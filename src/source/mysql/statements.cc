@@ -18,7 +18,7 @@ class StatementReader {
     Cursor in(tokens_);
     result_.defines = in.Peek().IsAny({"create", "alter", "drop", "rename", "grant", "revoke"});
     result_.may_cascade = result_.defines && std::ranges::any_of(tokens_, [](const Token& token) {
-                            return token.IsAny({"references", "rename"});
+                            return token.IsAny({"references", "rename", "change"});
                           });
     if (in.Accept("truncate")) {
       in.Accept("table");
@@ -166,6 +166,9 @@ class StatementReader {
   }
 
   bool ReadAdd(Cursor in, Effect& effect) const {
+    for (Cursor rest = in; !rest.done(); rest.Next()) {
+      effect.adds_cascade |= rest.Peek().Is("on") && rest.Peek(2).IsAny({"cascade", "set"});
+    }
     if (in.Accept("constraint")) return !in.Peek().Is("primary") && !in.Peek(1).Is("primary");
     if (in.Peek().IsAny({"index", "key", "unique", "fulltext", "spatial", "foreign", "check"}))
       return true;

@@ -30,6 +30,7 @@ struct Effect {
   bool creates = false;
   std::optional<Name> renamed;  // Empty if it is dropped.
   std::vector<ColumnEdit> edits;
+  bool adds_cascade = false;
   bool drops_constraint = false;
   bool unclear = false;  // It may change the rows in other ways.
 };

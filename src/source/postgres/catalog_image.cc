@@ -66,11 +66,28 @@ void ReadBorrowed(Connection& connection, CatalogImage& image) {
                                 own.Id(0, 0)));
     for (int row = 0; row < rows.size(); ++row) schemas[rows.Text(row, 0)] = rows.Id(row, 1);
   }
+  // SET UNLOGGED gives a new file. DETACH PARTITION and SET SCHEMA write these rows.
+  const Rows rows = connection.Query(
+      Format("SELECT inhrelid, xmin::text FROM pg_inherits UNION ALL SELECT objid, xmin::text "
+             "FROM pg_depend WHERE classid = 'pg_class'::regclass "
+             "AND refclassid = 'pg_namespace'::regclass AND {} ORDER BY 1, 2",
+             !schemas.empty()));
+  std::map<Oid, std::string> links;
+  for (int row = 0; row < rows.size(); ++row) links[rows.Id(row, 0)] += ' ' + rows.Text(row, 1);
   for (auto& [id, row] : image.classes) {
+    if (row.membership == 0) row.route = std::to_string(row.file);
+  }
+  for (auto& [id, row] : image.classes) {
+    if (row.route.empty()) continue;
     if (own.Boolean(0, 1)) row.membership = own.Id(0, 0);
     for (Oid at = id; at != 0 && row.membership == 0; at = image.classes.at(at).parent) {
       const ClassRow& ancestor = image.classes.at(at);
-      row.membership = ancestor.membership != 0 ? ancestor.membership : schemas[ancestor.schema];
+      row.membership = ancestor.route.empty() ? ancestor.membership : 0;
+      if (row.membership != 0) break;
+      row.route += links[at];
+      if (const auto schema = schemas.find(ancestor.schema); schema != schemas.end()) {
+        row.membership = schema->second;
+      }
     }
   }
 }
@@ -133,6 +150,7 @@ CatalogImage CatalogImage::Read(Connection& connection, const Scope& scope) {
     for (Oid at = id; at != 0; at = image.classes.at(at).parent) {
       const ClassRow& ancestor = image.classes.at(at);
       if (scope.patterns.Match(ancestor.schema, ancestor.name)) highest_match = at;
+      if (scope.patterns.Rejects(ancestor.schema, ancestor.name)) highest_match = 0;
     }
     if (highest_match == 0 || (scope.only_published && !AnyPartIsPublished(image, highest_match))) {
       continue;

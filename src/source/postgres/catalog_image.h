@@ -44,6 +44,9 @@ struct ClassRow {
   std::set<int16_t> listed;   // The columns that the publication is limited to, if it is.
   int16_t last_number = 0;    // Of any column that it has had.
   std::vector<AttributeRow> attributes;
+  // If it is published without being listed: a text that changes when it may have left and
+  // returned.
+  std::string route;
 
   std::string sql_name() const { return QuoteName(schema) + '.' + QuoteName(name); }
 };

@@ -111,7 +111,9 @@ class Describer {
   }
 
   void AddColumn(const AttributeRow& attribute, const Names& key) {
-    if (attribute.generated == 'v' || (attribute.generated == 's' && !image_.sends_generated)) {
+    const bool sends_generated =
+        root_.listed.empty() ? image_.sends_generated : root_.listed.contains(attribute.number);
+    if (attribute.generated == 'v' || (attribute.generated == 's' && !sends_generated)) {
       if (excluded_.contains(attribute.name)) relation_->excluded.insert(attribute.name);
       return LeaveOutGenerated(attribute, key);
     }
@@ -171,8 +173,10 @@ class Describer {
           });
       if (leaf->membership == 0) {
         relation_->published = false;
-        Refuse(Format("{0} is not in publication {1}; run ALTER PUBLICATION {1} ADD TABLE {2}",
-                      Subject(*leaf), publication, leaf->sql_name()));
+        Refuse(
+            Format("{0} is not in publication {1}; run BEGIN; LOCK TABLE {2} IN SHARE MODE; "
+                   "ALTER PUBLICATION {1} ADD TABLE {2}; COMMIT",
+                   Subject(*leaf), publication, leaf->sql_name()));
       } else if (leaf->filtered) {
         Refuse(Format("publication {} has a row filter for {}; publish all its rows", publication,
                       Subject(*leaf)));

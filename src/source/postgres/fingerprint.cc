@@ -41,9 +41,11 @@ struct Print {
   int16_t last_number = 0;
   std::vector<Alias> skipped;
   Past past;
+  std::map<Oid, std::string> routes;  // By leaf, where it has one.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Print, version, id, columns, column_versions, files,
-                                                memberships, spellings, last_number, skipped, past)
+                                                memberships, spellings, last_number, skipped, past,
+                                                routes)
 
 Print Parse(const std::string& fingerprint) {
   auto print = nlohmann::json::parse(fingerprint).get<Print>();
@@ -73,7 +75,7 @@ std::string FillOf(const Print& before, const Relation& now, const std::string& 
     const bool has = missing != now.missing.end() && missing->second.contains(column);
     values.insert(has ? missing->second.at(column) : "");
   }
-  if (values.size() > 1) return kDisputed;
+  if (values.size() > 1 || (values.empty() && !now.leaves.empty())) return kDisputed;
   return values.empty() ? "" : *values.begin();
 }
 
@@ -178,6 +180,11 @@ std::string RowChange(const Print& before, const Print& after,
   for (const auto& [leaf, file] : after.files) {
     if (!before.files.contains(leaf) && !all_in_log(leaf)) return "a partition with rows was added";
   }
+  for (const auto& [leaf, route] : before.routes) {
+    if (after.routes.contains(leaf) && after.routes.at(leaf) != route) {
+      return "it was rewritten or moved, and the publication does not list it by name";
+    }
+  }
   for (const auto& [member, membership] : after.memberships) {
     const auto found = before.memberships.find(member);
     const bool new_leaf = !before.files.contains(member) && member != after.id;
@@ -212,7 +219,11 @@ std::string Fingerprint(const CatalogImage& image, const Relation& relation) {
   for (const AttributeRow& attribute : root.attributes) {
     print.column_versions += attribute.row_version + ' ';
   }
-  for (const Leaf& leaf : relation.leaves) print.files[leaf.id] = leaf.file;
+  for (const Leaf& leaf : relation.leaves) {
+    print.files[leaf.id] = leaf.file;
+    const std::string& route = image.classes.at(leaf.id).route;
+    if (!route.empty()) print.routes[leaf.id] = route;
+  }
   for (const auto& [id, name] : relation.members) {
     print.memberships[id] = image.classes.at(id).membership;
   }
@@ -220,6 +231,26 @@ std::string Fingerprint(const CatalogImage& image, const Relation& relation) {
 }
 
 Oid TableOf(const std::string& fingerprint) { return Parse(fingerprint).id; }
+
+bool HasLeafOf(const std::string& fingerprint, const Relation& other) {
+  const Print print = Parse(fingerprint);
+  return std::ranges::any_of(other.leaves,
+                             [&](auto& leaf) { return print.files.contains(leaf.id); });
+}
+
+Renames FindRenames(const std::string& before, const Relation& now) {
+  if (before == now.fingerprint) return {};
+  const Print old = Parse(before);
+  if (old.id != now.id) return {};
+  Renames renames;
+  for (const Alias& alias : AliasesOf(old)) {
+    const auto same = std::ranges::find(now.attributes, alias.number, &Attribute::number);
+    if (same == now.attributes.end()) continue;
+    const std::string& name = now.columns[same - now.attributes.begin()].name;
+    if (name != alias.name) renames[name] = alias.name;
+  }
+  return renames;
+}
 
 TableInfoPtr WithPast(const std::string& before, const TableInfoPtr& now, Position position,
                       Position head) {

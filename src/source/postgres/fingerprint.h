@@ -13,6 +13,8 @@ namespace tarn::source::postgres {
 std::string Fingerprint(const CatalogImage& image, const Relation& relation);
 
 Oid TableOf(const std::string& fingerprint);
+bool HasLeafOf(const std::string& fingerprint, const Relation& other);
+Renames FindRenames(const std::string& before, const Relation& now);
 
 // `now`, with the earlier forms that a stream at `position` may still bring. It had `before` at the
 // last look, and `head` is at or after what it shows.

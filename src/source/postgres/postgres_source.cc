@@ -117,6 +117,14 @@ class PostgresSource final : public Source {
     });
   }
 
+  Renames FindRenames(const std::string& fingerprint, const TableInfo& now) const override {
+    return postgres::FindRenames(fingerprint, Relation::Of(now));
+  }
+
+  bool WasPartOf(const std::string& fingerprint, const TableInfo& table) const override {
+    return HasLeafOf(fingerprint, Relation::Of(table));
+  }
+
   bool Publish(const std::vector<TableInfoPtr>& tables) override {
     return !scope_.borrowed && publication_.Publish(tables);
   }

@@ -17,7 +17,7 @@ class Stream final : public ChangeStream {
         binary_(std::move(binary)),
         stop_(std::move(stop)),
         decoder_(std::move(decoder)),
-        acknowledged_(decoder_.position()) {}
+        opened_at_(decoder_.position()) {}
 
   void Follow(const TableInfoPtr& table, Position from) override {
     TARN_CHECK(!decoder_.in_transaction());
@@ -38,7 +38,9 @@ class Stream final : public ChangeStream {
     const Oid id = TableOf(fingerprint);
     const auto same = std::ranges::find(
         now.tables, id, [](const TableInfoPtr& other) { return Relation::Of(*other).id; });
-    return same == now.tables.end() ? table : WithPast(fingerprint, *same, acknowledged_, now.head);
+    return same == now.tables.end()
+               ? table
+               : WithPast(fingerprint, *same, std::max(opened_at_, acknowledged_), now.head);
   }
 
   void StopAt(std::optional<Position> limit) override { limit_ = limit; }
@@ -108,7 +110,8 @@ class Stream final : public ChangeStream {
   BinarySwitch binary_;
   std::stop_token stop_;
   PgoutputDecoder decoder_;
-  Position acknowledged_;
+  const Position opened_at_;
+  Position acknowledged_{};  // The server ignores 0.
   std::optional<Position> limit_;
   std::unique_ptr<Feed> feed_;  // Started when first needed, once the tables are known.
   std::string block_;

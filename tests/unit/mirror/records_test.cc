@@ -36,6 +36,11 @@ TEST(Records, Version1IsReadWhole) {
                 R"("warehouse":"w"})")
                 .options.at("a"),
             "b");
+  EXPECT_EQ(
+      Decode<Definition>(
+          R"({"log_name":"l","options":{},"source":"s","tables":[],"version":1,"warehouse":"w"})")
+          .default_schema,
+      "public");
   EXPECT_EQ(DecodeWhole<source::Bookmark>(R"({"log":"l","position":5,"version":1})").position,
             Position{5});
   EXPECT_EQ(
