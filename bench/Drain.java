@@ -6,6 +6,7 @@ import java.io.InputStreamReader;
 import java.io.StringReader;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -46,7 +47,7 @@ public class Drain {
             .build();
     var thread = new Thread(engine);
     thread.start();
-    double seconds = (last.get() - first.get()) / 1e9;
+    double seconds = (last.get(20, TimeUnit.MINUTES) - first.get()) / 1e9;
     Thread.sleep(2000); // For the offset that marks a finished snapshot.
     engine.close();
     thread.join();

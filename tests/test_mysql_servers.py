@@ -38,13 +38,18 @@ def test_a_grant_on_half_a_key_is_refused(mysql, my):
 
 
 def test_a_table_that_cannot_be_locked_holds_up_no_other(my):
-    my.db.execute(*TABLE, "CREATE TABLE keyless (n int)", "INSERT INTO keyless VALUES (1)")
+    my.db.execute("CREATE TABLE first (id int PRIMARY KEY)")
     my.options["copy_lock"] = "never"
+    my.once()
+    my.db.execute(*TABLE, "CREATE TABLE keyless (n int)", "INSERT INTO keyless VALUES (1)")
+    waits = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'DO SLEEP%'"
     with my.db.connect() as busy, busy.cursor() as cursor:
         cursor.execute("SET gtid_next = 'aaaaaaaa-0000-0000-0000-000000000000:1'")
         running = my.start()
-        running.wait_until(my.lake.tables, "the table with a key")
+        running.wait_until(lambda: my.db.query(waits), "it to find no quiet moment")
     my.await_equal(running)
+    assert my.copies() == {my.table("first"): 1, my.table("t"): 1, my.table("keyless"): 2}
+    assert "copy_lock is never" in running.output
 
 
 def test_a_log_filter_that_comes_later_stops_the_tables_until_it_goes(tarn, tmp_path):
