@@ -52,6 +52,8 @@ std::vector<int64_t> RowIds::Find(LiveFiles& files, const NetChanges& net) {
   std::map<LiveFile*, std::vector<int32_t>> by_file;
   for (const uint32_t row : net.survivors) {
     const int32_t origin = net.origins[row];
+    // A row that is left behind gets a new id. Its origin is that of the row that moved on.
+    if (!net.marks.empty() && net.marks[row] == NetChanges::Mark::kLeftBehind) continue;
     if (origin != NetChanges::kNone) by_file[net.deleted[origin].file].push_back(origin);
   }
   if (by_file.empty()) return {};

@@ -218,7 +218,7 @@ TEST(Commands, ManageMirrors) {
   EXPECT_EQ(create.options.at("delete_mode"), "soft");
   EXPECT_FALSE(create.tables.at(0).excluded);
   EXPECT_EQ(create.tables.at(1).excluded, std::set<std::string>{"x"});
-  EXPECT_EQ(ToSql(create.tables.at(1).partitioning.value().at(0).term), "month(at)");
+  EXPECT_EQ(ToSql(create.tables.at(1).partitioning.value().at(0).term), "month(`at`)");
   EXPECT_EQ(ParseAs<AlterMirror>("ALTER MIRROR m PAUSE TABLE 'a.b'").tables.pattern, "a.b");
   for (const char* sql :
        {"", "DROP TABLE db.mirror", "SELECT 'drop mirror m'", "DROP \"mirror\" m"}) {
