@@ -86,7 +86,7 @@ def test_tarn_does_not_become_a_synchronous_standby(tarn, tmp_path):
         assert db.slots() == []
 
 
-def test_a_stopped_table_with_no_binary_form_holds_up_no_other(db, mirror):
+def test_a_new_column_with_no_binary_form_holds_up_no_table(db, mirror):
     db.execute(TABLE, "CREATE TABLE u (id int PRIMARY KEY)")
     mirror.once()
     db.execute(
@@ -94,8 +94,9 @@ def test_a_stopped_table_with_no_binary_form_holds_up_no_other(db, mirror):
         "INSERT INTO u VALUES (1, '{postgres=r/postgres}')",
         "INSERT INTO t VALUES (1)",
     )
-    mirror.once(status=1)
+    mirror.once()
     assert mirror.rows("public.t") == [(1,)]
+    assert mirror.tarn.value("SELECT rights FROM public.u") == ["postgres=r/postgres"]
 
 
 def test_a_mirror_of_a_dropped_database_can_be_dropped(postgres, tarn):
