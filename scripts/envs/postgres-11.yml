@@ -4,3 +4,4 @@ channels:
   - nodefaults
 dependencies:
   - postgresql=11.5
+  - tzdata  # This build reads it, but does not ask for it.
