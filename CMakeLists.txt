@@ -24,7 +24,8 @@ target_link_libraries(fault_shim PRIVATE sqlite3 dl)
 
 tarn_layer(base arrow xxhash pthread)
 
-tarn_layer(storage tarn_base aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp aws-c-common curl)
+tarn_layer(storage tarn_base aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp
+  aws-c-common azure-storage-blobs azure-storage-common azure-identity azure-core curl)
 
 tarn_layer(db tarn_base sqlite3)
 
@@ -36,6 +37,8 @@ tarn_layer(scan tarn_codec)
 
 tarn_layer(write tarn_codec)
 target_link_libraries(scan_test PRIVATE tarn_write)
+
+tarn_layer(files tarn_scan tarn_write lzma iconv)
 
 tarn_layer(iceberg tarn_scan)
 
@@ -52,9 +55,9 @@ target_link_libraries(table_tool PRIVATE tarn_catalog tarn_write)
 
 tarn_layer(dml tarn_catalog tarn_scan tarn_write)
 
-tarn_layer(dialect tarn_iceberg)
+tarn_layer(dialect tarn_iceberg tarn_files)
 
-tarn_layer(engine tarn_scan tarn_dialect duckdb)
+tarn_layer(engine tarn_files tarn_dialect duckdb)
 target_include_directories(tarn_engine SYSTEM PRIVATE
   ${TARN_DUCKDB_HEADERS}/src/include
   ${TARN_DUCKDB_HEADERS}/third_party/fmt/include
@@ -96,5 +99,5 @@ tarn_precompiled(fuzz_targets)
 if(TARN_FUZZ)
   add_executable(fuzzer)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzzer PRIVATE fuzz_targets tarn_dialect tarn_source)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets tarn_dialect tarn_files tarn_source)
 endif()

@@ -16,6 +16,8 @@ dependencies:
   - libparquet=25.0.0
   - orc=2.3.1
   - aws-sdk-cpp=1.11.833
+  - azure-storage-blobs-cpp=12.18.0
+  - azure-identity-cpp=1.13.3
   - libcurl=8.23.0
   - libpq=18.6
   - libsqlite=3.54.1
@@ -28,6 +30,8 @@ dependencies:
   - libdeflate=1.25
   - zlib=1.3.2
   - zstd=1.5.7
+  - liblzma-devel=5.8.3
+  - libiconv=1.18
   - snappy=1.2.2
   - gtest=1.17.0
   - gmock=1.17.0

@@ -18,7 +18,8 @@ OF_MIRRORS = {
     "mysql": mysql.mysql,
     "debezium": debezium.debezium,
 }
-OF_TABLES = ["query", "plan"]  # Each is a function in a module of its name, which needs the peers.
+# Each is a function in a module of its name, which needs the peers.
+OF_TABLES = ["query", "cached", "plan", "files"]
 NAMES = [*OF_MIRRORS, *OF_TABLES, *upkeep.NAMES]
 PEERS = [*QUERY_PEERS, *PLAN_PEERS]
 
@@ -41,6 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--memory", type=int, default=6, metavar="GB", help="for each engine (default: 6)")
     add("--patient", action="store_true", help="let chdb and Spark take over twice Tarn's time")
     add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
+    add("--bucket-files", type=int, default=5_000, help="for files (default: %(default)s)")
     upkeep.add_options(parser)
     return parser
 
@@ -54,9 +56,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
     if unknown := set(arguments.peers) - set(PEERS):
         parser.error(f"no peer is named {', '.join(sorted(unknown))}")
-    for option in ("rows", "runs", "scale", "memory", "files"):
+    for option in ("rows", "runs", "scale", "memory", "files", "bucket_files"):
         if not getattr(arguments, option) > 0:
-            parser.error(f"--{option} must be above 0")
+            parser.error(f"--{option.replace('_', '-')} must be above 0")
     if arguments.large_rows is None:
         arguments.large_rows = 10 * arguments.rows
     return arguments
@@ -87,6 +89,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> Iterator[str]:
         memory_gb=arguments.memory,
         patient=arguments.patient,
         files=arguments.files,
+        bucket_files=arguments.bucket_files,
     )
     for name in arguments.names:
         if name in OF_TABLES:

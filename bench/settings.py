@@ -1,4 +1,4 @@
-"""What the benchmarks of tables, `query` and `plan`, are asked to do."""
+"""What the benchmarks of tables and files are asked to do."""
 
 import os
 from dataclasses import dataclass
@@ -18,3 +18,4 @@ class Settings:
     memory_gb: int
     patient: bool
     files: int
+    bucket_files: int

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.fault_proxy import FaultProxy
+from harness.files import Bucket
 from harness.lake import Lake
 from harness.minio import Minio
 from harness.mirror import Mirror, MySqlMirror
@@ -69,6 +70,12 @@ def bucket(minio, lake):
     """The `s3://` URL of an empty bucket, which `tarn` and the readers can reach."""
     lake.s3 = minio.access
     return minio.create_bucket()
+
+
+@pytest.fixture
+def files(minio, bucket):
+    """The same bucket, for plain files."""
+    return Bucket(minio, bucket)
 
 
 @pytest.fixture

@@ -218,11 +218,15 @@ def test_parquet_file_gives_its_rows_as_a_data_file(corpus, scan, name, way):
         assert rows(scan(way, *case.parquet_arguments()), expected) == rows(expected, expected)
 
 
-@pytest.mark.parametrize("name", PARQUET_WITHOUT_ICEBERG_TYPES)
-def test_parquet_file_gives_its_rows_in_sql(corpus, tarn, tmp_path, name):
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [("read_parquet", name) for name in PARQUET_WITHOUT_ICEBERG_TYPES]
+    + [("file", name) for name in PARQUET + PARQUET_WITHOUT_ICEBERG_TYPES],
+)
+def test_parquet_file_gives_its_rows_in_sql(corpus, tarn, tmp_path, function, name):
     case = Case(corpus / "parquet" / name)
     output = tmp_path / "rows.parquet"
-    query = f"FROM read_parquet({quote_text(case.parquet_file())})"
+    query = f"FROM {function}({quote_text(case.parquet_file())})"
     tarn.run("sql", "-c", f"COPY ({query}) TO {quote_text(output)}")
     expected = case.expected()
     assert rows(pq.ParquetFile(output).read(), expected) == rows(expected, expected)

@@ -36,6 +36,12 @@ def test_the_mysql_benchmark_runs_at_a_tiny_size():
     assert "changes: Tarn" in result.stdout
 
 
+def test_the_files_benchmark_runs_at_a_tiny_size():
+    result = python("-m", "bench", "files", "--bucket-files=60", "--runs=1")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("60 files: Tarn") == 2
+
+
 @pytest.mark.spark
 def test_the_plan_benchmark_runs_at_a_tiny_size():
     result = python("-m", "bench", "plan", "--files=300", "--runs=1")

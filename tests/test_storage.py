@@ -1,10 +1,5 @@
 """S3, against MinIO: the object store's contract, faults, encryption and credentials."""
 
-import contextlib
-import datetime
-import hashlib
-import hmac
-import http.client
 import json
 import re
 import signal
@@ -14,13 +9,14 @@ import subprocess
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import pytest
 
 from harness.fault_proxy import Fault, FaultProxy
 from harness.lake import S3Access
 from harness.minio import KMS_KEY, Minio
+from harness.signing import session, signed
 from harness.system import BUILD, LOOPBACK, installed
 
 NO_KEYS = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
@@ -40,47 +36,6 @@ def run_contract(tarn, bucket, access, tests="S3/*", **variables):
     passed = int(re.search(r"PASSED  \] (\d+)", result.stdout)[1])
     assert passed > 0
     return passed
-
-
-def signed(access, method, path, query="", body="", service="s3"):
-    """Asks MinIO directly, with Signature Version 4. Returns the reply's headers and text."""
-    host = urlsplit(access.endpoint).netloc
-    now = datetime.datetime.now(datetime.UTC).strftime("%Y%m%dT%H%M%SZ")
-    digest = hashlib.sha256(body.encode()).hexdigest()
-    headers = {
-        "content-type": "application/x-www-form-urlencoded",
-        "host": host,
-        "x-amz-content-sha256": digest,
-        "x-amz-date": now,
-    }
-    names = ";".join(headers)
-    lines = [method, path, query, *(f"{k}:{v}" for k, v in headers.items()), "", names, digest]
-    scope = f"{now[:8]}/{access.region}/{service}/aws4_request"
-    claim = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n"
-    claim += hashlib.sha256("\n".join(lines).encode()).hexdigest()
-    key = f"AWS4{access.secret_key}".encode()
-    for part in [*scope.split("/"), claim]:
-        key = hmac.digest(key, part.encode(), "sha256")
-    headers["authorization"] = (
-        f"AWS4-HMAC-SHA256 Credential={access.access_key}/{scope}, "
-        f"SignedHeaders={names}, Signature={key.hex()}"
-    )
-    with contextlib.closing(http.client.HTTPConnection(host, timeout=30)) as connection:
-        connection.request(method, f"{path}?{query}", body, headers)
-        reply = connection.getresponse()
-        text = reply.read().decode()
-    assert reply.status == 200, text
-    return reply.headers, text
-
-
-def session(access, action="s3:*"):
-    """Temporary credentials from MinIO's STS that allow only `action`."""
-    statement = {"Effect": "Allow", "Action": [action], "Resource": ["arn:aws:s3:::*"]}
-    policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    form = urlencode({"Action": "AssumeRole", "Version": "2011-06-15", "Policy": policy})
-    _, text = signed(access, "POST", "/", body=form, service="sts")
-    names = ["AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"]
-    return {name: re.search(f"<{name}>(.*?)<", text)[1] for name in names}
 
 
 def profile(name, access):

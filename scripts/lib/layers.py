@@ -12,7 +12,7 @@ ROWS = [
     ["table"],
     ["codec"],
     ["scan", "write"],
-    ["iceberg", "delta", "hudi"],
+    ["files", "iceberg", "delta", "hudi"],
     ["state", "secrets", "auth"],
     ["catalog"],
     ["dml", "dialect"],

@@ -30,6 +30,19 @@ setup_minio() {
   export TARN_MINIO_HOME
 }
 
+# The date in the spec fixes the versions of all that Azurite depends on.
+install_azurite() {
+  local options
+  mapfile -t options <"$2"
+  PATH=$TARN_NODE_HOME/bin:$PATH npm install --prefix "$1" --silent --no-audit --no-fund --ignore-scripts "${options[@]}"
+}
+
+setup_azurite() {
+  TARN_NODE_HOME=$(conda_env node "$ENVS/node.yml") || exit 1
+  TARN_AZURITE_HOME=$(cached azurite install_azurite "$ENVS/azurite.txt") || exit 1
+  export TARN_NODE_HOME TARN_AZURITE_HOME
+}
+
 setup_linters() {
   TARN_LINT_HOME=$(conda_env lint "$ENVS/lint.yml") || exit 1
   export TARN_LINT_HOME

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace tarn {
 namespace {
 
@@ -23,12 +25,19 @@ std::string HideInUrl(std::string_view word, Cover cover) {
 }
 
 std::string HideInWord(std::string_view word, Cover cover) {
-  constexpr std::string_view kKeyword = "password=";
-  const size_t keyword = word.find(kKeyword);
+  const std::string lower = ToLower(word);
+  size_t keyword = kNone;
+  for (const char* name :
+       {"password=", "accountkey=", "sharedaccesssignature=", "?sig=", "&sig="}) {
+    keyword = std::min(keyword, lower.find(name));
+  }
   if (keyword == kNone) return HideInUrl(word, cover);
-  const std::string_view value = word.substr(keyword + kKeyword.size());
+  const size_t start = word.find('=', keyword) + 1;
+  const std::string_view value = word.substr(start);
   if (value.empty() || value.starts_with("...")) return HideInUrl(word, cover);  // As in a remedy.
-  return HideInUrl(word.substr(0, keyword), cover).append(kKeyword).append(cover(value));
+  return HideInUrl(word.substr(0, keyword), cover)
+      .append(word.substr(keyword, start - keyword))
+      .append(cover(value));
 }
 
 std::string Hide(std::string_view text, Cover cover) {

@@ -40,7 +40,9 @@ std::string ComparableFolder(std::string_view location) {
     if (url.kind == storage::Url::Kind::kLocal) {
       return storage::AsFolder(std::filesystem::path(url.key).lexically_normal().string());
     }
-    return storage::AsFolder(Format("s3:{}/{}/{}", url.endpoint, url.bucket, url.key));
+    return storage::AsFolder(Format("{}:{}/{}/{}",
+                                    url.kind == storage::Url::Kind::kS3 ? "s3" : "az", url.endpoint,
+                                    url.bucket, url.key));
   } catch (const Error& error) {
     if (error.code() != Code::kInvalid && error.code() != Code::kUnsupported) throw;
     return storage::AsFolder(location);  // Another engine's table, in a store that Tarn lacks.

@@ -120,6 +120,8 @@ AvroEncoder& AvroWriter::StartRecord() {
   return block_;
 }
 
+std::string AvroWriter::Take() { return std::exchange(file_, {}).bytes(); }
+
 std::string AvroWriter::Finish() {
   if (block_records_ > 0) EndBlock();
   return file_.bytes();

@@ -67,6 +67,7 @@ class AvroWriter {
   // Where to write the next record.
   AvroEncoder& StartRecord();
   size_t size_bytes() const { return file_.bytes().size(); }  // Leaves out the open block.
+  std::string Take();  // The bytes that size_bytes() counts, which Finish() then leaves out.
   std::string Finish();
 
  private:

@@ -37,6 +37,10 @@ class FileReader {
 
   // Fields carry their id, if they have one, as in table::ToArrow().
   virtual const std::shared_ptr<arrow::Schema>& schema() const = 0;
+  // The same, but with Arrow's extension types, such as UUID, where the file has them.
+  virtual std::shared_ptr<arrow::Schema> LogicalSchema() const { return schema(); }
+  // Parquet's old LZ4, which many readers refuse.
+  virtual bool HasRetiredCodec() const { return false; }
   // Call it once, before Next().
   virtual void Select(Selection selection) = 0;
   // A batch's rows are neighbours in the file. It has fewer where they are wide.

@@ -49,6 +49,7 @@ class ObjectInput final : public arrow::io::RandomAccessFile {
 class ObjectOutput final : public arrow::io::OutputStream {
  public:
   ObjectOutput(storage::ObjectStore& store, const std::string& url);
+  explicit ObjectOutput(std::unique_ptr<storage::Upload> upload) : upload_(std::move(upload)) {}
 
   void Finish();
   // Leaves no object, and ignores later writes.

@@ -99,6 +99,27 @@ class ParquetReader final : public FileReader {
 
   const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
 
+  std::shared_ptr<arrow::Schema> LogicalSchema() const override {
+    parquet::ArrowReaderProperties properties = ArrowProperties();
+    properties.set_arrow_extensions_enabled(true);
+    std::shared_ptr<arrow::Schema> logical;
+    const bool known =
+        parquet::arrow::FromParquetSchema(footer_->schema(), properties, &logical).ok();
+    return known ? logical : schema_;
+  }
+
+  bool HasRetiredCodec() const override {
+    bool found = false;
+    GuardRead(url_, [&] {
+      if (footer_->num_row_groups() == 0) return;
+      const auto group = footer_->RowGroup(0);
+      for (int i = 0; i < group->num_columns() && !found; ++i) {
+        found = group->ColumnChunk(i)->compression() == parquet::Compression::LZ4_HADOOP;
+      }
+    });
+    return found;
+  }
+
  private:
   std::unique_ptr<parquet::ParquetFileReader> OpenFile(int64_t stream_buffer_bytes = 0) const {
     parquet::ReaderProperties properties(env_.memory.pool());

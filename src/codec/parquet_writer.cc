@@ -115,11 +115,13 @@ struct ParquetWriter::Impl {
 };
 
 ParquetWriter::ParquetWriter(const storage::Env& env, const table::Schema& schema,
-                             const std::string& url, const Options& options)
+                             const std::string& url, const Options& options,
+                             std::unique_ptr<storage::Upload> upload)
     : impl_(std::make_unique<Impl>(schema, url)) {
   impl_->Guard([&] {
     const auto root = ToParquet(schema);
-    impl_->output = std::make_shared<ObjectOutput>(env.store, url);
+    impl_->output =
+        std::make_shared<ObjectOutput>(upload ? std::move(upload) : env.store.StartUpload(url));
     auto file = parquet::ParquetFileWriter::Open(impl_->output, root,
                                                  MakeProperties(root, options, env.memory.pool()));
     auto observed = std::make_unique<parquet::ParquetFileWriter>();

@@ -26,8 +26,9 @@ class ParquetWriter {
     ParquetCompression compression;
   };
 
+  // `upload`, unless it is null, takes the bytes in place of the store.
   ParquetWriter(const storage::Env& env, const table::Schema& schema, const std::string& url,
-                const Options& options);
+                const Options& options, std::unique_ptr<storage::Upload> upload = nullptr);
   ~ParquetWriter();
 
   // Encodes `batch` into the current row group. Its columns have the types of ToArrow(schema), or

@@ -61,7 +61,7 @@ MaybeCommand ReadOwn(Reader& in) {
   const size_t start = in.at();
   for (const auto read : {ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop, ReadTruncate,
                           ReadRename, ReadNamespace, ReadView, ReadShow, ReadDescribe, ReadSession,
-                          ReadCall, ReadCollection, ReadMirror}) {
+                          ReadCall, ReadCollection, ReadMirror, ReadExport}) {
     in.MoveTo(start);
     if (MaybeCommand command = read(in)) {
       in.ExpectEnd();

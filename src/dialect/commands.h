@@ -66,9 +66,24 @@ struct CreateTable {
   // `CREATE OR REPLACE TABLE name AS …`, whichever form the user wrote.
   std::optional<Rewritten> query;
   bool zoned_timestamps = false;  // The query's TIMESTAMP columns become zoned, as in Spark.
-  // In lower case: `iceberg`, `icebergs3` or `iceberglocal`. Empty for a table of the catalog.
+  // In lower case: `iceberg`, `icebergs3`, `iceberglocal`, or one for which IsFileFunction() holds.
+  // Empty for a table of the catalog.
   std::string engine;
   std::vector<EngineArgument> engine_arguments;
+  // For a table of plain files. The keys are expressions in DuckDB's SQL.
+  std::vector<std::string> partition_keys;
+  std::map<std::string, std::string> file_settings;
+  Rewritten rows;  // The query alone.
+};
+// INSERT INTO FUNCTION, or INSERT INTO a table of plain files.
+struct Export {
+  std::optional<TableName> table;
+  std::string function;  // In lower case.
+  std::vector<EngineArgument> arguments;
+  std::vector<std::string> partition_keys;
+  std::vector<std::string> columns;
+  bool by_name = false;
+  Rewritten query;
 };
 struct AlterTable {
   TableName name;
@@ -177,7 +192,7 @@ struct ResyncTable {
 using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace,
                              DropNamespace, CreateTable, AlterTable, Rename, Drop, CreateView, Show,
                              Call, CreateCollection, AlterCollection, DropCollection, CreateMirror,
-                             AlterMirror, VerifyMirror, DropMirror, ResyncTable>;
+                             AlterMirror, VerifyMirror, DropMirror, ResyncTable, Export>;
 
 struct Parsed {
   Command command;

@@ -23,6 +23,14 @@ void Rewritten::Append(std::string_view text, size_t original, bool copied) {
   text_ += text;
 }
 
+void Rewritten::Add(const Rewritten& other) {
+  for (Piece piece : other.pieces_) {
+    piece.start += text_.size();
+    pieces_.push_back(piece);
+  }
+  text_ += other.text_;
+}
+
 size_t Rewritten::OriginalOffset(size_t offset) const {
   if (pieces_.empty()) return 0;
   const Piece& piece = *--std::ranges::upper_bound(pieces_, offset, {}, &Piece::start);

@@ -19,6 +19,7 @@ class Rewritten {
   void Copy(std::string_view text, size_t original) { Append(text, original, true); }
   // Appends text that stands for what is at `original`.
   void Add(std::string_view text, size_t original) { Append(text, original, false); }
+  void Add(const Rewritten& other);  // From the same text of the user's.
 
  private:
   struct Piece {

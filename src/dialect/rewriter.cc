@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "dialect/expressions.h"
+#include "dialect/files.h"
 
 namespace tarn::dialect {
 namespace {
@@ -261,7 +262,8 @@ class Rewriter {
   void TableFunction(size_t i) {
     const std::string name = ToLower(Unquote(tokens_[i]));
     const bool folder = name == "iceberg" || name == "icebergs3" || name == "iceberglocal";
-    calls_lake_ = calls_lake_ || folder || name == "table_changes";
+    calls_lake_ = calls_lake_ || folder || name == "table_changes" || IsFileFunction(name);
+    if (IsFileFunction(name)) RewriteArgumentGroups(tokens_, i + 1, edits_);
     if (const size_t tail = tokens_.Skip(i + 1); folder && StartsVersion(tokens_, tail)) {
       Cursor(tokens_, tail)
           .Refuse("a version of iceberg()",

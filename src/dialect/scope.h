@@ -24,6 +24,7 @@ class Scope {
   virtual bool Exists(const iceberg::TableName& name) = 0;  // As a table or a view.
   virtual iceberg::MetadataPtr Load(
       const iceberg::TableName& table) = 0;  // Null if it is no table.
+  virtual bool IsFileTable(const iceberg::TableName& /*name*/) { return false; }  // ENGINE = S3.
   // Whether `name`, in lower case, is a setting of Tarn's and not of DuckDB's.
   virtual bool IsSetting(const std::string& name) = 0;
   // The value of an expression in DuckDB's SQL, cast to `type`, which is not nested.

@@ -6,6 +6,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 #include "dialect/tokenizer.h"
+#include "files/options.h"
 
 namespace tarn::dialect {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kPassword = "password";
 
 bool NamesSecret(const Token& token) {
   constexpr auto kEndings = std::to_array<std::string_view>(
-      {"secret", kPassword, "token", "access_key", "access_key_id"});
+      {"secret", kPassword, "token", "access_key", "access_key_id", "account_key"});
   if (!token.name()) return false;
   const std::string name = ToLower(Unquote(token));
   return std::ranges::any_of(kEndings, [&](std::string_view end) { return name.ends_with(end); });
@@ -45,6 +46,11 @@ bool TakesKeys(const Token& token) {
   return token.name() && std::ranges::count(kNames, ToLower(Unquote(token))) > 0;
 }
 
+bool NamesFormat(const Token& token) {
+  files::Options ignored;
+  return (token.name() || token.string()) && files::SetFormat(Unquote(token), ignored);
+}
+
 // Follows a statement's tokens, and knows where its place alone makes a value a secret.
 class Places {
  public:
@@ -62,8 +68,10 @@ class Places {
     if (token.kind == TokenKind::kSymbol || next == '=') return false;
     if (in_collection_) return token.kind == TokenKind::kString || after_equals_;
     if (depth_ == 0 || (arguments_ == 0 && last_.Is("("))) return false;
-    if (token.IsAny({"parquet", "'parquet'", "nosign", "'nosign'"})) return false;
-    if (last_.Is("=") && before_last_.IsAny({"url", "filename", "format"})) return false;
+    if (token.IsAny({"nosign", "'nosign'"}) || NamesFormat(token)) return false;
+    if (last_.Is("=") &&
+        before_last_.IsAny({"url", "filename", "format", "structure", "container", "blob_path"}))
+      return false;
     return IsQuoted(token) || last_.Is("=") || arguments_ >= 2;
   }
 

@@ -11,6 +11,7 @@
 #include "engine/bridge/fallible.h"
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/macros.h"
+#include "engine/bridge/plain/scan.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_functions.h"
 #include "engine/bridge/table_scan.h"
@@ -35,6 +36,7 @@ void AttachLake(duckdb::DuckDB& database, const EngineOptions& options, MemoryLi
   database.GetFileSystem().RegisterSubSystem(MakeFileSystem(options.env.store));
   duckdb::StorageExtension::Register(database.instance->config, name, MakeStorageExtension());
   RegisterTableScan(*database.instance);
+  RegisterPlainScan(*database.instance);
   RegisterComputedScan(*database.instance);
   RegisterWriteBinding(*database.instance);
 

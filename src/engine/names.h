@@ -22,4 +22,6 @@ std::optional<std::string> ResolveName(std::string_view kind, const std::string&
 // so that no spelling reads one in place of another.
 std::vector<std::string> SqlNames(const std::vector<table::Field>& fields);
 
+std::string TypeName(const table::Type& type);  // In DuckDB's SQL.
+
 }  // namespace tarn::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -13,6 +14,13 @@
 #include "table/computed_table.h"
 #include "table/row_change.h"
 
+namespace tarn::files {
+class Source;
+}
+namespace tarn::storage {
+class DiskCache;
+}
+
 namespace tarn::engine {
 
 struct View {
@@ -21,7 +29,9 @@ struct View {
   std::string comment;
 };
 
-using Relation = std::variant<StoredTable, std::shared_ptr<const table::ComputedTable>, View>;
+using PlainFiles = std::shared_ptr<const files::Source>;
+using Relation =
+    std::variant<StoredTable, std::shared_ptr<const table::ComputedTable>, PlainFiles, View>;
 
 // From AT (…): nothing, a version's number, a version's name, or a time.
 using AsOf = std::variant<std::monostate, int64_t, std::string, Instant>;
@@ -36,10 +46,20 @@ struct FunctionCall {
   bool operator==(const FunctionCall& other) const = default;
 };
 
+// What the scans of one statement have done so far.
+struct ScanCounts {
+  std::atomic<int64_t> files_scanned = 0;
+  std::atomic<int64_t> files_pruned = 0;
+};
+
 // The lake as one statement sees it. Safe from any thread.
 class Tables {
  public:
   virtual ~Tables() = default;
+
+  virtual std::shared_ptr<ScanCounts> counts() { return std::make_shared<ScanCounts>(); }
+  // For the remote files of tables. Null for none.
+  virtual storage::DiskCache* disk_cache() { return nullptr; }
 
   // These give exact names.
   virtual std::vector<std::string> ListNamespaces() = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <initializer_list>
+#include <ranges>
 #include <span>
 #include <string_view>
 
@@ -117,7 +118,8 @@ std::vector<std::string> AddressKeys() {
 }
 
 bool IsSecretKey(const std::string& key) {
-  return IsOneOf(key, {"access_key_id", "secret_access_key", "session_token"});
+  return IsOneOf(key, {"access_key_id", "secret_access_key", "session_token", "headers",
+                       "external_id", "connection_string", "storage_account_url", "account_key"});
 }
 
 bool HoldsKeys(const std::vector<std::string>& arguments) {
@@ -161,10 +163,14 @@ bool AllowsParquet(const Address& address) {
   return IsOneOf(ValueOf(address.values, "format"), {"", "auto", "parquet"});
 }
 
-Target Combine(const Values& collection, const Values& values) {
+Target CombineForTable(const Values& collection, const Values& values) {
   if (!values.contains("compression_method")) {
     CheckCompression(ValueOf(collection, "compression_method"));
   }
+  return Combine(collection, values);
+}
+
+Target Combine(const Values& collection, const Values& values) {
   Values all = collection;
   const std::string home = ValueOf(collection, "url");
   const bool own_keys = values.contains("access_key_id") || values.contains("secret_access_key");
@@ -186,6 +192,13 @@ Target Combine(const Values& collection, const Values& values) {
                            .region = all["region"],
                            .anonymous = flag("no_sign_request") == true,
                            .trusted = flag("use_environment_credentials") == true}};
+  target.access.role = {all["role_arn"], all["role_session_name"], all["external_id"]};
+  for (const auto line : std::views::split(all["headers"], '\n')) {
+    const std::string_view header(line.begin(), line.end());
+    const size_t colon = header.find(':');
+    if (colon == std::string_view::npos) continue;
+    target.access.headers[ToLower(Trim(header.substr(0, colon)))] = Trim(header.substr(colon + 1));
+  }
   if (target.location.empty()) {
     throw Error(Code::kInvalid, "the named collection has no url; give url = '…' after its name");
   }

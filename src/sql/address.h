@@ -10,7 +10,7 @@ namespace tarn::sql {
 
 using Values = std::map<std::string, std::string>;
 
-// Where a table with no catalog lies, as `iceberg(…)` or `ENGINE = Iceberg(…)` gives it.
+// Where a table with no catalog lies, as a function such as `iceberg(…)` or an engine gives it.
 struct Address {
   std::string collection;  // Or empty.
   Values values;           // By the keys of a named collection, whose own they override.
@@ -35,5 +35,6 @@ struct Target {
 
 // What `values` mean on top of those of their collection.
 Target Combine(const Values& collection, const Values& values);
+Target CombineForTable(const Values& collection, const Values& values);  // For an Iceberg table.
 
 }  // namespace tarn::sql

@@ -10,6 +10,10 @@ namespace tarn::sql {
 void Execute(Context& context, const dialect::CreateTable& create);
 void Execute(Context& context, const dialect::AlterTable& alter);
 
+// files/commands.cc
+void Execute(Context& context, const dialect::Export& command);
+void CreateFileTable(Context& context, const dialect::CreateTable& create, const TableName& name);
+
 // name_commands.cc
 void Execute(Context& context, const dialect::CreateNamespace& create);
 void Execute(Context& context, const dialect::DropNamespace& drop);

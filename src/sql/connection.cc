@@ -7,11 +7,14 @@
 #include "base/backoff.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "catalog/backup.h"
+#include "dialect/files.h"
 #include "dialect/secrets.h"
 #include "engine/names.h"
 #include "sql/commands.h"
 #include "sql/engine_settings.h"
+#include "sql/query_log.h"
 #include "sql/system_tables.h"
 
 namespace tarn::sql {
@@ -23,19 +26,36 @@ using Step = dialect::Transact::Step;
 
 constexpr int kMaxAttempts = 100;
 
-// Notes whether any of a result has been given out.
+// Notes whether any of a result has been given out, and adds the cost to EXPLAIN ANALYZE.
 struct WatchedSink final : engine::ResultSink {
-  explicit WatchedSink(engine::ResultSink& sink) : sink(sink) {}
+  WatchedSink(engine::ResultSink& sink, std::function<Cost()> cost)
+      : sink(sink), cost(std::move(cost)) {}
 
   Encoding encoding() const override { return sink.encoding(); }
   void Begin(const engine::ResultHeader& header) override {
     used = true;
+    plan = header.plan;
     sink.Begin({.columns = header.columns, .plan = header.plan || verbatim});
   }
-  void Row(std::span<const engine::Cell> cells) override { sink.Row(cells); }
+  void Row(std::span<const engine::Cell> cells) override {
+    if (!plan || cells.size() != 2 || !cells[0] || !cells[1]) return sink.Row(cells);
+    const bool json = encoding() == Encoding::kJson;
+    const std::string_view drawing = cells[1]->substr(json ? 1 : 0);
+    // Other formats of a plan are for programs to parse.
+    if (cells[0]->find("analyzed_plan") > 1 || !drawing.starts_with("┌")) return sink.Row(cells);
+    std::string added = cost().Describe();
+    if (json) AppendJsonString(std::exchange(added, {}), added);
+    const std::string_view whole = *cells[1];
+    const std::string text =
+        json ? Format("{}{}", whole.substr(0, whole.size() - 1), added.substr(1))
+             : Format("{}{}", whole, added);
+    sink.Row(std::array{cells[0], engine::Cell(text)});
+  }
   void End() override { sink.End(); }
 
   engine::ResultSink& sink;
+  std::function<Cost()> cost;
+  bool plan = false;
   bool used = false;
   bool verbatim = false;
 };
@@ -87,26 +107,35 @@ engine::EngineOptions EngineOptionsFor(const catalog::Lake& lake) {
 class Connection::Impl {
  public:
   Impl(const catalog::Lake& lake, engine::Engine& engine)
-      : lake_(lake), spill_folder_(engine.spill_folder()), folders_(lake), session_(engine) {}
+      : lake_(lake),
+        spill_folder_(engine.spill_folder()),
+        folders_(lake),
+        cache_(lake.cache_folder() / "blocks", storage::DiskCache::ConfiguredCapacity(lake.folder)),
+        session_(engine) {}
 
   void Run(const dialect::Statement& statement, engine::ResultSink& sink) {
     CheckText(statement);
     stop_.Reset();
-    Job job{.statement = statement, .sink = WatchedSink(sink), .stop = stop_.token()};
-    job.may_repeat = session_.transaction_state() == State::kNone;
-    Backoff backoff(lake_.env.random, 10ms, 1s);
-    for (;; ++job.attempt) {
-      try {
-        return Attempt(job);
-      } catch (const Error& error) {
-        if (error.code() != Code::kConflict || !job.may_repeat || job.sink.used ||
-            job.attempt == kMaxAttempts || ReadsAStream(statement)) {
-          throw Error(error.code(), "{}", dialect::MaskQuotedSecrets(error.what(), statement.text));
-        }
-      }
-      lake_.env.clock.Sleep(backoff.Next(), job.stop);
-      if (job.stop.stop_requested()) throw Error(Code::kCancelled, "the statement was cancelled");
+    const Cost before = Cost::SoFar(lake_, cache_);
+    Job job{.statement = statement,
+            .sink = WatchedSink(sink, [&] { return Cost::SoFar(lake_, cache_) - before; }),
+            .stop = stop_.token(),
+            .reading = {std::make_shared<files::Findings>(dialect::ReadHints(statement.text)),
+                        std::make_shared<engine::ScanCounts>(), cache_}};
+    const Instant start = lake_.env.clock.Now();
+    const Duration started = lake_.env.clock.Monotonic();
+    const auto log = [&](const char* error) {
+      const engine::ScanCounts& counts = *job.reading.counts;
+      LogQuery(lake_, {start, lake_.env.clock.Monotonic() - started, statement.text, error,
+                       counts.files_scanned, counts.files_pruned, job.sink.cost()});
+    };
+    try {
+      Repeat(job);
+    } catch (const Error& error) {
+      log(error.what());
+      throw;
     }
+    log("");
   }
 
   bool HasUncommittedChanges() const { return open_ && open_->changed(); }
@@ -124,9 +153,37 @@ class Connection::Impl {
     const dialect::Statement& statement;
     WatchedSink sink;
     std::stop_token stop;
+    Reading reading;
     int attempt = 1;
     bool may_repeat = false;
   };
+
+  void Repeat(Job& job) {
+    job.may_repeat = session_.transaction_state() == State::kNone;
+    files::Findings& findings = *job.reading.findings;
+    Backoff backoff(lake_.env.random, 10ms, 1s);
+    for (;; ++job.attempt) {
+      try {
+        return Attempt(job);
+      } catch (const Error& error) {
+        const bool invalid = error.code() == Code::kInvalid;
+        if (!job.may_repeat || job.sink.used || job.attempt == kMaxAttempts ||
+            ReadsAStream(job.statement) ||
+            (error.code() != Code::kConflict && !(invalid && findings.LookFurther()))) {
+          if (invalid && findings.MayLackColumns()) {
+            log::Notice(
+                "the columns were inferred from some of the files; SETTINGS schema_inference_mode "
+                "= 'union' reads those of all");
+          }
+          throw Error(error.code(), "{}",
+                      dialect::MaskQuotedSecrets(error.what(), job.statement.text));
+        }
+      }
+      job.reading.counts = std::make_shared<engine::ScanCounts>();
+      lake_.env.clock.Sleep(backoff.Next(), job.stop);
+      if (job.stop.stop_requested()) throw Error(Code::kCancelled, "the statement was cancelled");
+    }
+  }
 
   void Attempt(Job& job) {
     const bool alone = session_.transaction_state() == State::kNone;
@@ -134,7 +191,7 @@ class Connection::Impl {
     const std::shared_ptr<Transaction> transaction = open_;
     if (alone) open_.reset();
     Settings settings = settings_;
-    Context context({lake_, session_, *transaction, settings, job.statement, job.sink,
+    Context context({lake_, session_, *transaction, settings, job.statement, job.sink, job.reading,
                      spill_folder_, job.stop});
     context.tables().purpose().in_transaction = !alone;
     const std::optional<dialect::Parsed> parsed = Parse(job, context);
@@ -186,6 +243,7 @@ class Connection::Impl {
       context.tables().purpose().space =
           context.ResolveNamespace({}).value_or(std::string(engine::kDefaultNamespace));
       for (const auto& [name, value] : parsed.settings) {
+        settings.given.insert(name);
         if (const auto other = Set(settings, name, value)) {
           engine_settings_.Override(*other, context.tables());
         }
@@ -233,6 +291,7 @@ class Connection::Impl {
   const catalog::Lake& lake_;
   std::filesystem::path spill_folder_;
   Folders folders_;
+  storage::DiskCache cache_;
   std::shared_ptr<Transaction> open_;  // Since the first statement after BEGIN.
   bool failed_ = false;                // It holds part of a statement.
   engine::Session session_;

@@ -16,7 +16,8 @@ using State = engine::Session::TransactionState;
 Context::Context(Parts parts)
     : LakeScope(parts.transaction, parts.settings, std::string(engine::kDefaultNamespace)),
       parts_(std::move(parts)),
-      tables_(parts_.lake, parts_.transaction, parts_.settings, parts_.spill_folder, parts_.stop) {}
+      tables_(parts_.lake, parts_.transaction, parts_.settings, parts_.reading, parts_.spill_folder,
+              parts_.stop) {}
 
 std::optional<TableName> Context::Resolve(const std::vector<std::string>& parts, bool for_new) {
   const auto name = parts_.session.Resolve(parts, for_new, tables_);

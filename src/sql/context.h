@@ -32,6 +32,7 @@ class Context final : public LakeScope {
     const Settings& settings;
     const dialect::Statement& statement;
     engine::ResultSink& sink;
+    Reading reading;
     std::filesystem::path spill_folder;
     std::stop_token stop;
   };

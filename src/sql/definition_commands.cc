@@ -3,8 +3,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dialect/files.h"
 #include "dialect/tokenizer.h"
 #include "sql/commands.h"
+#include "sql/files/arguments.h"
 #include "sql/new_name.h"
 
 namespace tarn::sql {
@@ -13,25 +15,31 @@ namespace {
 // Binding the query would miss the parts of it that DuckDB never binds.
 void CheckHoldsNoKeys(const std::string& text) {
   struct Call {
-    bool iceberg = false;
+    std::string function;                // In lower case, if it may take keys.
     std::vector<std::string> arguments;  // The first word of each that has no name.
   };
   const std::vector<dialect::Token> tokens = dialect::Tokenize(text);
   std::vector<Call> open;
   for (size_t i = 1; i + 1 < tokens.size(); ++i) {
     const dialect::Token& before = tokens[i - 1];
-    if (!open.empty() && open.back().iceberg && (before.Is("(") || before.Is(","))) {
+    if (!open.empty() && !open.back().function.empty() && (before.Is("(") || before.Is(","))) {
       const std::string word = dialect::Unquote(tokens[i]);
       const bool named = tokens[i + 1].Is("=") || tokens[i + 1].Is(":");
-      if (!named) open.back().arguments.push_back(word);
-      if (named ? IsSecretKey(word) : HoldsKeys(open.back().arguments)) {
+      auto& [function, arguments] = open.back();
+      const bool group = tokens[i + 1].Is("(") && tokens[i].IsAny({"headers", "extra_credentials"});
+      if (!named && !group) arguments.push_back(word);
+      const bool placed =
+          IsIcebergFunction(function) ? HoldsKeys(arguments) : HoldsKeys(function, arguments);
+      if (named || group ? IsSecretKey(word) : placed) {
         throw Error(Code::kInvalid,
                     "a view's text is stored and shown, so it cannot hold keys; put them in CREATE "
                     "NAMED COLLECTION, and name that");
       }
     }
-    if (tokens[i].Is("("))
-      open.push_back({before.name() && IsIcebergFunction(dialect::Unquote(before))});
+    if (tokens[i].Is("(")) {
+      const std::string name = before.name() ? ToLower(dialect::Unquote(before)) : "";
+      open.push_back({IsIcebergFunction(name) || dialect::IsFileFunction(name) ? name : ""});
+    }
     if (tokens[i].Is(")") && !open.empty()) open.pop_back();
   }
 }

@@ -16,17 +16,17 @@ void MakeRoomFor(const Key& key, Map& kept) {
 
 }  // namespace
 
-Folder Folders::Reach(const Address& address, const state::DefinitionMap& all) {
-  Values collection;
-  if (!address.collection.empty()) {
-    const auto found = all.find({kCollectionKind, "", address.collection});
-    if (found == all.end()) {
-      throw Error(Code::kNotFound, "there is no named collection {}; create it",
-                  address.collection);
-    }
-    collection = SecretsOf(found->second);
+Values Folders::CollectionOf(const Address& address, const state::DefinitionMap& all) {
+  if (address.collection.empty()) return {};
+  const auto found = all.find({kCollectionKind, "", address.collection});
+  if (found == all.end()) {
+    throw Error(Code::kNotFound, "there is no named collection {}; create it", address.collection);
   }
-  const Target target = Combine(collection, address.values);
+  return SecretsOf(found->second);
+}
+
+Folder Folders::Reach(const Address& address, const state::DefinitionMap& all) {
+  const Target target = CombineForTable(CollectionOf(address, all), address.values);
   const storage::Env& env = lake_.env;
   const storage::Place place = storage::Reach(env, target.location, target.access);
   Folder folder{.url = place.url,

@@ -30,6 +30,7 @@ class Folders {
 
   // `all` has the named collections.
   Folder Reach(const Address& address, const state::DefinitionMap& all);
+  Values CollectionOf(const Address& address, const state::DefinitionMap& all);
   Address AddressOf(const state::Definition& link);  // With its secrets.
   // It must not outlive `folder`.
   std::shared_ptr<catalog::Catalog> CatalogOf(const Folder& folder, const catalog::TableName& name);

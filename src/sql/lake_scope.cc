@@ -41,6 +41,11 @@ iceberg::MetadataPtr LakeScope::Load(const TableName& table) {
   return transaction_.Open(*object, settings_).metadata;
 }
 
+bool LakeScope::IsFileTable(const TableName& name) {
+  const std::optional<Object> object = transaction_.Find(name);
+  return object && transaction_.FileTable(*object);
+}
+
 table::Literal LakeScope::Evaluate(const std::string& /*expression*/, const table::Type& /*type*/) {
   throw Error(Code::kInternal, "a view's text cannot ask for a value while it is being read");
 }

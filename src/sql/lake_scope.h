@@ -20,6 +20,7 @@ class LakeScope : public dialect::Scope {
   std::optional<TableName> Resolve(const std::vector<std::string>& parts, bool for_new) override;
   std::optional<std::string> ResolveNamespace(const std::vector<std::string>& parts) override;
   bool Exists(const TableName& name) override { return transaction_.Find(name).has_value(); }
+  bool IsFileTable(const TableName& name) override;
   iceberg::MetadataPtr Load(const TableName& table) override;
   bool IsSetting(const std::string& name) override { return IsOwnSetting(name); }
   table::Literal Evaluate(const std::string& expression, const table::Type& type) override;

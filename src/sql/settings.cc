@@ -33,6 +33,38 @@ bool IsDynamic(const std::string& value) {
 }
 
 using Text = const std::string&;
+
+// The place of `value` among `choices`.
+size_t Choose(Text name, Text value, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, ToLower(value));
+  if (found != choices.end()) return found - choices.begin();
+  throw Error(Code::kInvalid, "{} is '{}'; set it to one of: {}", name, value, Join(choices, ", "));
+}
+
+char Delimiter(Text name, Text value) {
+  if (value == "auto") return 0;
+  if (value == "\\t") return '\t';
+  if (value.size() == 1 && value.find_first_of("\"\r\n") == std::string::npos) return value.front();
+  throw Error(Code::kInvalid, "{} is '{}'; set it to one character other than a quote, or auto",
+              name, value);
+}
+
+void SkipLines(Settings& to, Text name, Text value) {
+  constexpr int64_t kMaxLines = 1'000;
+  to.files.text.skipped_lines = NonZero(name, value).value_or(0);
+  if (to.files.text.skipped_lines >= 0 && to.files.text.skipped_lines <= kMaxLines) return;
+  to.files.text.skipped_lines = 0;
+  throw Error(Code::kInvalid, "{} is '{}'; set it to a number from 0 to {}", name, value,
+              kMaxLines);
+}
+
+void DetectHeader(Settings& to, Text name, Text value) {
+  to.files.text.detect_header = ParseFlag(name, value);
+}
+void NullText(Settings& to, Text /*name*/, Text value) { to.files.text.null_text = value; }
+void Truncate(Settings& to, Text name, Text value) { to.files.truncate = ParseFlag(name, value); }
+void Number(Settings& to, Text name, Text value) { to.files.number = ParseFlag(name, value); }
+
 constexpr auto kOptions = std::to_array<Option>({
     {"iceberg_snapshot_id", "0",
      [](Settings& to, Text name, Text value) { to.snapshot_id = NonZero(name, value); }},
@@ -46,6 +78,46 @@ constexpr auto kOptions = std::to_array<Option>({
      [](Settings& to, Text name, Text value) { to.cache_metadata = ParseFlag(name, value); }},
     {"spark.sql.sources.partitionoverwritemode", "static",
      [](Settings& to, Text /*name*/, Text value) { to.dynamic_overwrite = IsDynamic(value); }},
+    {"enable_filesystem_cache", "true",
+     [](Settings& to, Text name, Text value) { to.disk_cache = ParseFlag(name, value); }},
+    {"use_hive_partitioning", "true",
+     [](Settings& to, Text name, Text value) { to.files.hive = ParseFlag(name, value); }},
+    {"schema_inference_mode", "default",
+     [](Settings& to, Text name, Text value) {
+       to.files.infer_from_all = Choose(name, value, {"default", "union"}) == 1;
+     }},
+    {"s3_truncate_on_insert", "false", Truncate},
+    {"azure_truncate_on_insert", "false", Truncate},
+    {"engine_file_truncate_on_insert", "false", Truncate},
+    {"s3_create_new_file_on_insert", "false", Number},
+    {"azure_create_new_file_on_insert", "false", Number},
+    {"engine_file_allow_create_multiple_files", "false", Number},
+    {"format_csv_delimiter", "auto",
+     [](Settings& to, Text name, Text value) { to.files.text.delimiter = Delimiter(name, value); }},
+    {"format_csv_null_representation", "\\N", NullText},
+    {"format_tsv_null_representation", "\\N", NullText},
+    {"input_format_csv_skip_first_lines", "0", SkipLines},
+    {"input_format_tsv_skip_first_lines", "0", SkipLines},
+    {"input_format_csv_detect_header", "true", DetectHeader},
+    {"input_format_tsv_detect_header", "true", DetectHeader},
+    {"input_format_skip_blank_rows", "true",
+     [](Settings& to, Text name, Text value) {
+       to.files.text.skip_blank_rows = ParseFlag(name, value);
+     }},
+    {"input_format_encoding", "",
+     [](Settings& to, Text /*name*/, Text value) {
+       to.files.text.encoding = value.substr(0, value.find('/'));
+     }},
+    {"input_format_decimal_separator", "auto",
+     [](Settings& to, Text name, Text value) {
+       to.files.text.decimal_mark =
+           Choose(name, value, {"auto", ".", ","}) == 0 ? '\0' : value.front();
+     }},
+    {"date_time_input_format", "basic",
+     [](Settings& to, Text name, Text value) {
+       to.files.text.day_order = static_cast<files::DayOrder>(
+           Choose(name, value, {"basic", "best_effort", "best_effort_us"}));
+     }},
 });
 
 const Option* FindOption(const std::string& name) {
@@ -63,7 +135,11 @@ std::string EngineName(const std::string& name) {
 bool IsNeedless(const std::string& name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"allow_insert_into_iceberg", "use_iceberg_partition_pruning", "index_granularity",
-       "write_full_path_in_iceberg_metadata", "spark.sql.shuffle.partitions"});
+       "write_full_path_in_iceberg_metadata", "spark.sql.shuffle.partitions", "s3_max_connections",
+       "s3_min_upload_part_size", "s3_max_single_part_upload_size", "s3_list_object_keys_size",
+       "max_download_threads", "max_insert_threads", "input_format_parallel_parsing",
+       "remote_filesystem_read_prefetch", "schema_inference_use_cache_for_s3",
+       "s3_skip_empty_files"});
   return name.starts_with("allow_experimental_") || std::ranges::count(kNames, name) > 0;
 }
 

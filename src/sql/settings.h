@@ -2,9 +2,21 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "files/options.h"
+
 namespace tarn::sql {
+
+// For plain files. docs/files.md describes them.
+struct FileSettings {
+  files::Options text;
+  bool hive = true;
+  bool infer_from_all = false;
+  bool truncate = false;
+  bool number = false;
+};
 
 // Tarn's own settings. docs/sql.md describes them.
 struct Settings {
@@ -14,6 +26,9 @@ struct Settings {
   bool cache_metadata = true;
   bool dynamic_overwrite = false;
   std::optional<int64_t> format_version;  // Of new tables that name none.
+  bool disk_cache = true;
+  FileSettings files;
+  std::set<std::string> given;  // The names in the running statement's SETTINGS.
 };
 
 struct EngineSetting {

@@ -6,8 +6,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dialect/commands.h"
+#include "dialect/files.h"
+#include "files/source.h"
 #include "iceberg/changelog.h"
 #include "iceberg/metadata_tables.h"
+#include "sql/files/arguments.h"
 #include "sql/lake_scope.h"
 #include "sql/mirror_guard.h"
 #include "state/upkeep.h"
@@ -63,21 +66,34 @@ const std::string& Required(const engine::FunctionCall& call,
   return *argument;
 }
 
+std::pair<std::vector<std::string>, Values> ArgumentsOf(const engine::FunctionCall& call) {
+  std::vector<std::string> arguments;
+  for (const auto& argument : call.arguments) arguments.push_back(Required(call, argument));
+  Values named;
+  for (const auto& [key, value] : call.named) named[ToLower(key)] = Required(call, value);
+  return {std::move(arguments), std::move(named)};
+}
+
 }  // namespace
 
 std::vector<engine::TableFunction> TableFunctions() {
   return {{"iceberg", AddressKeys(), true},
           {"icebergs3", AddressKeys(), true},
           {"iceberglocal", AddressKeys(), true},
+          {"s3", FileKeys("s3"), true},
+          {"gcs", FileKeys("gcs"), true},
+          {"azureblobstorage", FileKeys("azureblobstorage"), true},
+          {"file", FileKeys("file")},
           {kChangesFunction, {}}};
 }
 
 StatementTables::StatementTables(const catalog::Lake& lake, Transaction& transaction,
-                                 const Settings& settings, std::filesystem::path spill_folder,
-                                 std::stop_token stop)
+                                 const Settings& settings, Reading reading,
+                                 std::filesystem::path spill_folder, std::stop_token stop)
     : lake_(lake),
       transaction_(transaction),
       settings_(settings),
+      reading_(std::move(reading)),
       spill_folder_(std::move(spill_folder)),
       stop_(std::move(stop)) {}
 
@@ -96,6 +112,13 @@ std::optional<Relation> StatementTables::Find(const std::string& space, const st
   const auto& [object, suffix] = *named;
   if (object.kind == Object::Kind::kView && suffix.empty() && !IsGiven(as_of)) {
     return OpenView(object);
+  }
+  if (const auto link = transaction_.FileTable(object, /*unseal=*/true);
+      link && suffix.empty() && !IsGiven(as_of)) {
+    files::Spec spec = PlaceOf(*link).ToRead();
+    spec.structure = link->columns;
+    spec.stored = true;
+    return OpenFiles(std::move(spec));
   }
   const TableVersion version = transaction_.Open(object, settings_);
   if (suffix.empty()) {
@@ -118,6 +141,7 @@ std::optional<Relation> StatementTables::Find(const std::string& space, const st
 }
 
 Relation StatementTables::Call(const engine::FunctionCall& call) {
+  if (dialect::IsFileFunction(ToLower(call.name))) return OpenFiles(call);
   return ToLower(call.name) == kChangesFunction ? OpenChanges(call) : OpenFolder(call);
 }
 
@@ -145,6 +169,7 @@ std::shared_ptr<table::RowChange> StatementTables::Change(const std::string& spa
 
 std::shared_ptr<table::RowChange> StatementTables::Create(
     const std::string& space, const std::string& name, const std::vector<table::Field>& columns) {
+  if (purpose_.export_to) return purpose_.export_to(columns);
   if (!purpose_.create) {
     throw Error(Code::kUnsupported,
                 "cannot create {}.{} from inside another statement; run CREATE TABLE by itself",
@@ -186,6 +211,7 @@ Relation StatementTables::OpenView(const Object& view) {
   }
   try {
     StoredView stored = DecodeView(transaction_.definitions().at(view.key()));
+    if (dialect::ReadHints(stored.text).all_columns) reading_.findings->WantAllColumns();
     LakeScope scope(transaction_, settings_, view.name.space);
     return engine::View{.query = dialect::RewriteQuery(stored.text, scope).text(),
                         .columns = std::move(stored.columns),
@@ -231,14 +257,50 @@ Relation StatementTables::OpenChanges(const engine::FunctionCall& call) {
 }
 
 Relation StatementTables::OpenFolder(const engine::FunctionCall& call) {
-  std::vector<std::string> arguments;
-  for (const auto& argument : call.arguments) arguments.push_back(Required(call, argument));
-  Values named;
-  for (const auto& [key, value] : call.named) named[ToLower(key)] = Required(call, value);
+  auto [arguments, named] = ArgumentsOf(call);
   const Address address = ParseAddress(ToLower(call.name), std::move(arguments), std::move(named),
                                        CollectionNames(transaction_.definitions()));
   const TableVersion version = transaction_.OpenFolder(address, settings_);
   return engine::StoredTable{ReadAt(version, AsOfBySettings()), version.store};
+}
+
+// A table's own settings outrank the session's, but not the statement's.
+FilePlace StatementTables::PlaceOf(const Link& link) {
+  Settings settings = settings_;
+  for (const auto& [name, value] : link.settings) {
+    if (!settings_.given.contains(name)) Set(settings, name, value);
+  }
+  return {lake_.env, link.engine,
+          transaction_.folders().CollectionOf(link.address, transaction_.definitions()),
+          link.address.values, settings.files};
+}
+
+engine::PlainFiles StatementTables::Infer(const FilePlace& place) {
+  reading_.findings->WantAllColumns();
+  return OpenFiles(place.ToRead());
+}
+
+Relation StatementTables::OpenFiles(const engine::FunctionCall& call) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, files] : opened_) {
+    if (known == call) return files;
+  }
+  const std::string function = ToLower(call.name);
+  auto [arguments, named] = ArgumentsOf(call);
+  const Address address =
+      ParseFileAddress(function, /*engine=*/false, std::move(arguments), std::move(named),
+                       CollectionNames(transaction_.definitions()));
+  return opened_.emplace_back(call, OpenFiles(PlaceOf({function, address}).ToRead())).second;
+}
+
+engine::PlainFiles StatementTables::OpenFiles(files::Spec spec) {
+  using Depth = files::Findings::Depth;
+  // A transaction's statement gets no second attempt.
+  if (purpose_.in_transaction) reading_.findings->Deepen(Depth::kMany);
+  if (settings_.files.infer_from_all) reading_.findings->Deepen(Depth::kAll);
+  spec.cache = disk_cache();
+  spec.stop = stop_;
+  return std::make_shared<files::Source>(std::move(spec), reading_.findings);
 }
 
 // Rows may be added to the present from the past, so long as the columns are the same.

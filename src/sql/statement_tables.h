@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -9,12 +10,21 @@
 
 #include "dml/row_change.h"
 #include "engine/engine.h"
+#include "files/findings.h"
+#include "sql/files/place.h"
 #include "sql/settings.h"
 #include "sql/transaction.h"
 
 namespace tarn::sql {
 
 std::vector<engine::TableFunction> TableFunctions();  // Those that StatementTables answers.
+
+// What the attempts at one statement share about the files that they read.
+struct Reading {
+  std::shared_ptr<files::Findings> findings;
+  std::shared_ptr<engine::ScanCounts> counts;
+  storage::DiskCache& cache;
+};
 
 // What DuckDB sees of a transaction while it runs one statement.
 class StatementTables final : public engine::Tables {
@@ -25,14 +35,24 @@ class StatementTables final : public engine::Tables {
     std::optional<dml::Overwrite> overwrite;
     // Stages the table of a CREATE TABLE … AS, given its query's columns.
     std::function<Object(const std::vector<table::Field>&)> create;
+    // Takes the rows of such a statement instead, and stages nothing.
+    std::function<std::shared_ptr<table::RowChange>(std::vector<table::Field>)> export_to;
     std::optional<TableName> new_view;  // The query is being checked, to be stored under this name.
     bool in_transaction = false;        // It is between BEGIN and COMMIT.
   };
 
   StatementTables(const catalog::Lake& lake, Transaction& transaction, const Settings& settings,
-                  std::filesystem::path spill_folder, std::stop_token stop);
+                  Reading reading, std::filesystem::path spill_folder, std::stop_token stop);
 
   Purpose& purpose() { return purpose_; }
+
+  FilePlace PlaceOf(const Link& link);  // Its address has its secrets.
+  engine::PlainFiles Infer(const FilePlace& place);
+
+  std::shared_ptr<engine::ScanCounts> counts() override { return reading_.counts; }
+  storage::DiskCache* disk_cache() override {
+    return settings_.disk_cache ? &reading_.cache : nullptr;
+  }
 
   std::vector<std::string> ListNamespaces() override { return transaction_.Namespaces(); }
   std::vector<std::string> ListTables(const std::string& space) override;
@@ -58,15 +78,21 @@ class StatementTables final : public engine::Tables {
   engine::Relation OpenBySettings(const TableVersion& version) const;
   engine::Relation OpenChanges(const engine::FunctionCall& call);
   engine::Relation OpenFolder(const engine::FunctionCall& call);
+  engine::Relation OpenFiles(const engine::FunctionCall& call);
+  engine::PlainFiles OpenFiles(files::Spec spec);
   void CheckSettingsAllowChange(const TableVersion& version, table::Operation operation) const;
   std::shared_ptr<table::RowChange> Start(const Object& object, dml::ChangeOptions options);
 
   const catalog::Lake& lake_;
   Transaction& transaction_;
   const Settings& settings_;
+  Reading reading_;
   std::filesystem::path spill_folder_;
   std::stop_token stop_;
   Purpose purpose_;
+  std::mutex mutex_;
+  // A statement may be bound more than once.
+  std::vector<std::pair<engine::FunctionCall, engine::PlainFiles>> opened_;
 };
 
 }  // namespace tarn::sql

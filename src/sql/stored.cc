@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "files/shape.h"
+#include "iceberg/schema_json.h"
 #include "sql/text.h"
 
 namespace tarn::sql {
@@ -58,22 +60,33 @@ StoredView DecodeView(const state::Definition& definition) {
   });
 }
 
-state::Definition EncodeLink(const secrets::Vault& vault, const std::string& engine,
-                             const Address& address) {
-  Values shown = address.values;
+state::Definition EncodeLink(const secrets::Vault& vault, const Link& link) {
+  Values shown = link.address.values;
   Values secret;
   for (auto& [key, value] : shown) {
     if (IsSecretKey(key)) secret[key] = std::exchange(value, kHidden);
   }
-  return {.text = Dump({{"engine", engine}, {"collection", address.collection}, {"values", shown}}),
-          .secret = Seal(vault, secret)};
+  Json json{{"engine", link.engine}, {"collection", link.address.collection}, {"values", shown}};
+  if (!link.columns.empty()) {
+    table::Schema schema{link.columns};
+    files::AssignIds(schema.fields);
+    json["schema"] = iceberg::SchemaToJson(schema);
+    json["partition_keys"] = link.partition_keys;
+    json["settings"] = link.settings;
+  }
+  return {.text = Dump(std::move(json)), .secret = Seal(vault, secret)};
 }
 
 Link DecodeLink(const state::Definition& definition) {
   return Parse(kLinkKind, definition.text, [](const Json& json) {
     return Link{.engine = json.at("engine").get<std::string>(),
                 .address = {.collection = json.at("collection").get<std::string>(),
-                            .values = json.at("values").get<Values>()}};
+                            .values = json.at("values").get<Values>()},
+                .columns = json.contains("schema")
+                               ? iceberg::ParseSchema(json.at("schema").get<std::string>()).fields
+                               : std::vector<table::Field>(),
+                .partition_keys = json.value("partition_keys", Strings()),
+                .settings = json.value("settings", Values())};
   });
 }
 

@@ -24,17 +24,20 @@ struct StoredView {
   std::string comment;
 };
 
-// A name for a table that lies in a folder, in no catalog.
+// A name for a table that is in no catalog: an Iceberg table's folder, or plain files.
 struct Link {
   std::string engine;
   Address address;  // Its secret values are kHidden.
+  // The rest is for plain files.
+  std::vector<table::Field> columns;
+  std::vector<std::string> partition_keys;
+  Values settings;
 };
 
 state::Definition EncodeView(const StoredView& view);
 StoredView DecodeView(const state::Definition& definition);
 
-state::Definition EncodeLink(const secrets::Vault& vault, const std::string& engine,
-                             const Address& address);
+state::Definition EncodeLink(const secrets::Vault& vault, const Link& link);
 Link DecodeLink(const state::Definition& definition);
 
 state::Definition EncodeCollection(const secrets::Vault& vault, const Values& values);

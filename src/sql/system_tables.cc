@@ -7,6 +7,7 @@
 #include "mirror/mirror.h"
 #include "sql/iceberg_history.h"
 #include "sql/maintenance_tables.h"
+#include "sql/query_log.h"
 #include "sql/rows.h"
 #include "sql/stored.h"
 #include "sql/text.h"
@@ -107,7 +108,8 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
           NamedCollections(lake),
           {"iceberg_history", IcebergHistory(lake)},
           TableHealth(lake),
-          MaintenanceLog(lake)};
+          MaintenanceLog(lake),
+          QueryLog(lake)};
 }
 
 }  // namespace tarn::sql

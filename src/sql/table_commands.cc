@@ -3,9 +3,11 @@
 
 #include "base/error.h"
 #include "catalog/location.h"
+#include "dialect/files.h"
 #include "iceberg/definition_change.h"
 #include "sql/agreement.h"
 #include "sql/commands.h"
+#include "sql/files/arguments.h"
 #include "sql/mirror_guard.h"
 #include "sql/new_name.h"
 #include "storage/location.h"
@@ -85,15 +87,7 @@ void CreateInLake(Context& context, const dialect::CreateTable& create,
 }
 
 Address AddressOf(Context& context, const dialect::CreateTable& create) {
-  std::vector<std::string> arguments;
-  Values named;
-  for (const auto& [name, value] : create.engine_arguments) {
-    if (name.empty()) {
-      arguments.push_back(value);
-    } else if (!named.emplace(name, value).second) {
-      throw Error(Code::kInvalid, "the engine is given {} twice; remove one", name);
-    }
-  }
+  auto [arguments, named] = SplitArguments(create.engine_arguments);
   return ParseAddress(create.engine, std::move(arguments), std::move(named),
                       CollectionNames(context.transaction().definitions()));
 }
@@ -105,7 +99,7 @@ void CreateLinked(Context& context, const dialect::CreateTable& create, const Ta
   }
   const Object object{Object::Kind::kLink, name};
   const Address address = AddressOf(context, create);
-  const state::Definition link = EncodeLink(context.lake().vault, create.engine, address);
+  const state::Definition link = EncodeLink(context.lake().vault, {create.engine, address});
   const TableVersion version = context.transaction().AddLink(name, address, context.settings());
   const std::string folder = context.transaction().FolderOf(name);
   if (version.metadata && create.query) {
@@ -139,6 +133,9 @@ void Execute(Context& context, const dialect::CreateTable& create) {
   if (existing && create.if_not_exists) return;
   const Object::Kind kind = linked ? Object::Kind::kLink : Object::Kind::kTable;
   if (existing && (!create.replace || existing->kind != kind)) RefuseTaken(*existing);
+  if (dialect::IsFileFunction(create.engine)) {
+    return CreateFileTable(context, create, existing ? existing->name : create.name);
+  }
   if (linked) return CreateLinked(context, create, existing ? existing->name : create.name);
   CreateInLake(context, create, existing);
 }

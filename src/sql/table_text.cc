@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -115,6 +116,32 @@ std::string SparkType(const table::Type& type) {
   return Format("{}<{}>", is_struct ? "struct" : collection, Join(parts, ","));
 }
 
+std::string FileTableStatement(const TableName& name, const Link& link, const Strings& arguments) {
+  Strings columns;
+  for (const table::Field& field : link.columns) columns.push_back(ColumnToSql(field));
+  // ToSql() gives Spark's spelling, in which a zoned time is just TIMESTAMP.
+  std::string list = Join(columns, ",\n  ");
+  const std::vector<dialect::Token> tokens = dialect::Tokenize(list);
+  std::vector<size_t> zoned;
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    const bool is_name = i + 1 < tokens.size() && (tokens[i + 1].name() || tokens[i + 1].Is(":")) &&
+                         tokens[i - 1].IsAny({",", "<"});
+    if (tokens[i].text == "TIMESTAMP" && !is_name) zoned.push_back(tokens[i].end());
+  }
+  for (const size_t end : std::views::reverse(zoned)) list.insert(end, "TZ");
+  const char* engine = link.engine == "azureblobstorage" ? "AzureBlobStorage"
+                       : link.engine == "gcs"            ? "GCS"
+                                                         : "S3";
+  std::string text = Format("CREATE TABLE {} (\n  {})\nENGINE = {}({})", NameToSql(name), list,
+                            engine, Join(arguments, ", "));
+  if (!link.partition_keys.empty())
+    text += Format("\nPARTITION BY ({})", Join(link.partition_keys, ", "));
+  Strings settings;
+  for (const auto& [key, value] : link.settings)
+    settings.push_back(key + " = " + QuoteString(value));
+  return settings.empty() ? text : text + "\nSETTINGS " + Join(settings, ", ");
+}
+
 }  // namespace
 
 std::string CreateStatement(const TableName& name, const Metadata& table) {
@@ -160,6 +187,7 @@ std::string CreateStatement(const TableName& name, const Link& link) {
     arguments.push_back(QuoteString(url.mapped()));
   }
   for (const auto& [key, value] : values) arguments.push_back(key + " = " + QuoteString(value));
+  if (!IsIcebergFunction(link.engine)) return FileTableStatement(name, link, arguments);
   const char* variant = link.engine == "icebergs3" ? "S3" : "Local";
   return Format("CREATE TABLE {}\nENGINE = Iceberg{}({})", NameToSql(name),
                 link.engine == "iceberg" ? "" : variant, Join(arguments, ", "));

@@ -91,10 +91,24 @@ const state::DefinitionMap& Transaction::definitions() {
   return *definitions_;
 }
 
+std::optional<Link> Transaction::FileTable(const Object& object, bool unseal) {
+  if (object.kind != Object::Kind::kLink || !definitions().contains(object.key()))
+    return std::nullopt;
+  const state::Definition& definition = definitions().at(object.key());
+  Link link = DecodeLink(definition);
+  if (IsIcebergFunction(link.engine)) return std::nullopt;
+  if (unseal) link.address = folders_.AddressOf(definition);
+  return link;
+}
+
 TableVersion Transaction::Open(const Object& object, const Settings& settings) {
   const std::string label = iceberg::ToString(object.name);
   if (object.kind == Object::Kind::kView) {
     throw Error(Code::kInvalid, "{} is a view, and this needs a table", label);
+  }
+  if (FileTable(object)) {
+    throw Error(Code::kUnsupported, "{} is a table of plain files, and this needs an Iceberg table",
+                label);
   }
   if (object.kind == Object::Kind::kTable) {
     const iceberg::MetadataPtr metadata = tables_->Load(object.name);

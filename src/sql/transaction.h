@@ -42,6 +42,9 @@ class Transaction {
   std::vector<Object> List(const std::string& space);
   std::optional<Object> Find(const TableName& name);  // Its namespace is exact.
   const state::DefinitionMap& definitions();
+  Folders& folders() const { return folders_; }
+  // Absent unless `object` is a table of plain files. Its address has its secrets if `unseal`.
+  std::optional<Link> FileTable(const Object& object, bool unseal = false);
 
   // Not a view. `settings` are those of the statement that first asks for it.
   TableVersion Open(const Object& object, const Settings& settings);

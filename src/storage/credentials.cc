@@ -44,6 +44,17 @@ void CheckKeys(const S3Access& access) {
         Code::kInvalid,
         "the access key or session token holds a line break or control character; remove it");
   }
+  for (const auto& [name, value] : access.headers) {
+    if (name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos ||
+        std::ranges::any_of(value, is_control)) {
+      throw Error(Code::kInvalid, "a header has a sign in its name or a line break; remove it");
+    }
+    if (name == "host" || name == "range" || name == "content-length" ||
+        name == "transfer-encoding") {
+      throw Error(Code::kInvalid, "Tarn sets the header {} itself; remove it", name);
+    }
+  }
   if (!access.region.empty() && !s3::IsRegionName(access.region)) {
     throw Error(Code::kInvalid, "the region is no region's name; give one such as eu-west-1");
   }
@@ -80,7 +91,20 @@ s3::Settings SettingsFor(const std::string& location, const S3Access& access) {
     settings.secret_access_key = access.secret_access_key;
     settings.session_token = access.session_token;
   }
+  if (settings.signer == s3::Signer::kNobody && !access.role.arn.empty()) {
+    throw Error(
+        Code::kInvalid,
+        "a role is assumed with credentials; give keys or use_environment_credentials = true");
+  }
+  settings.role = access.role;
+  settings.headers = access.headers;
   return settings;
+}
+
+RoutingStore& RouterOf(const Env& env) {
+  auto* router = dynamic_cast<RoutingStore*>(&env.store);
+  TARN_CHECK(router != nullptr);
+  return *router;
 }
 
 }  // namespace
@@ -89,14 +113,27 @@ Place Reach(const Env& env, const std::string& location, const S3Access& access)
   std::string url = NormalizeLocation(location);
   const Url place = ParseUrl(url);
   if (place.kind == Url::Kind::kLocal) return {.url = url};
+  if (place.kind == Url::Kind::kAzure) {
+    if (!access.access_key_id.empty()) {
+      throw Error(Code::kInvalid,
+                  "S3's keys do not open Azure; set AZURE_STORAGE_CONNECTION_STRING");
+    }
+    azure::Settings account = azure::ReadSettings(place.endpoint);
+    if (access.anonymous) account = {.endpoint = account.endpoint, .account = account.account};
+    return {.url = url, .store = Reach(env, account)};
+  }
   CheckKeys(access);
   // The URL goes into a new table's metadata, and other engines bring their own endpoint.
   if (ToLower(url).starts_with("http")) {
     url = NormalizeLocation(Format("s3://{}/{}", place.bucket, place.key));
   }
-  auto* router = dynamic_cast<RoutingStore*>(&env.store);
-  TARN_CHECK(router != nullptr);
-  return {.url = url, .store = router->PinnedTo(SettingsFor(location, access), place.bucket)};
+  return {.url = url, .store = RouterOf(env).PinnedTo(SettingsFor(location, access), place.bucket)};
 }
+
+std::shared_ptr<FileStore> Reach(const Env& env, const azure::Settings& account) {
+  return RouterOf(env).PinnedTo(account);
+}
+
+std::shared_ptr<FileStore> LocalFiles(const Env& env) { return RouterOf(env).local(); }
 
 }  // namespace tarn::storage

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
+#include "storage/azure/settings.h"
 #include "storage/env.h"
+#include "storage/file_store.h"
+#include "storage/s3/settings.h"
 
 namespace tarn::storage {
 
@@ -19,16 +23,22 @@ struct S3Access {
   bool trusted = false;  // The environment's credentials may go to this endpoint too.
   // A URL on the only endpoint that these credentials are for. It also serves `s3://` locations.
   std::string home;
+  s3::Role role;
+  std::map<std::string, std::string> headers;
 };
 
 struct Place {
-  std::string url;                     // In the form of NormalizeLocation(), naming no host.
-  std::shared_ptr<ObjectStore> store;  // Null for a local path.
+  std::string url;                   // In the form of NormalizeLocation(), naming no host.
+  std::shared_ptr<FileStore> store;  // Null for a local path.
 };
 
 // `location` is a path, or an s3://, s3a://, gs:// or http(s):// URL of any endpoint, path-style
-// or virtual-host. The store keeps to that endpoint and to `access`, reaches no local file, and
-// must not outlive `env`. It makes no request.
+// or virtual-host; or Azure's URL, with the environment's credentials. The store keeps to that
+// endpoint and to `access`, reaches no local file, and must not outlive `env`. It makes no request.
 Place Reach(const Env& env, const std::string& location, const S3Access& access);
+// The same for an Azure account. The store takes az://container/key.
+std::shared_ptr<FileStore> Reach(const Env& env, const azure::Settings& account);
+
+std::shared_ptr<FileStore> LocalFiles(const Env& env);
 
 }  // namespace tarn::storage

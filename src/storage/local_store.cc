@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
@@ -58,10 +59,41 @@ bool Walk(const fs::path& folder, const std::string& folder_url, const Visitor& 
   return true;
 }
 
+// Whether a link to a folder leads back to one that it was reached through.
+bool IsLoop(const fs::path& link) {
+  std::error_code ignored;
+  for (fs::path above = link; above.has_relative_path();) {
+    above = above.parent_path();
+    if (fs::equivalent(link, above, ignored)) return true;
+  }
+  return false;
+}
+
+Page ReadFolder(const std::string& prefix) {
+  const std::string folder_url = prefix.substr(0, prefix.rfind('/') + 1);
+  const fs::path folder = PathOf(folder_url);
+  Page page;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure); !failure && entry != fs::directory_iterator();
+       entry.increment(failure)) {
+    const std::string url = folder_url + entry->path().filename().native();
+    if (!url.starts_with(prefix) || PendingFile::IsHiddenName(entry->path())) continue;
+    if (std::error_code vanished; entry->is_directory(vanished)) {
+      if (!entry->is_symlink(vanished) || !IsLoop(entry->path())) page.folders.push_back(url + '/');
+    } else if (std::optional<ObjectInfo> info = FindFile(entry->path(), url)) {
+      page.objects.push_back(*std::move(info));
+    }
+  }
+  if (failure && !MeansAbsent(failure.value())) ThrowFileError("list", folder, failure.value());
+  std::ranges::sort(page.objects, {}, &ObjectInfo::url);
+  std::ranges::sort(page.folders);
+  return page;
+}
+
 class LocalUpload final : public Upload {
  public:
-  LocalUpload(const std::string& url, RequestCounters& counters)
-      : file_(PathOf(url)), counters_(counters) {
+  LocalUpload(const std::string& url, RequestCounters& counters, bool only_new = false)
+      : url_(url), file_(PathOf(url)), counters_(counters), only_new_(only_new) {
     ++counters_.puts;
   }
 
@@ -70,15 +102,21 @@ class LocalUpload final : public Upload {
     counters_.bytes_written += std::ssize(bytes);
   }
 
-  void Finish() override { file_.Publish(); }
+  void Finish() override {
+    if (!only_new_) return file_.Publish();
+    if (!FinishIfAbsent()) throw Error(Code::kExists, "cannot write {}: it exists already", url_);
+  }
+
   bool FinishIfAbsent() { return file_.PublishIfAbsent(); }
 
  private:
+  std::string url_;
   PendingFile file_;
   RequestCounters& counters_;
+  bool only_new_;
 };
 
-class LocalStore final : public ObjectStore {
+class LocalStore final : public FileStore {
  public:
   explicit LocalStore(RequestCounters& counters) : counters_(counters) {}
 
@@ -132,13 +170,38 @@ class LocalStore final : public ObjectStore {
     Walk(PathOf(url), AsFolder(url), visit);
   }
 
+  Page ListPage(const PageRequest& request) override {
+    ++counters_.lists;
+    return ReadFolder(request.prefix);
+  }
+
+  void ReadVersion(const ObjectInfo& object, int64_t offset, std::span<char> into) override {
+    const auto check = [&] {
+      const std::optional<ObjectInfo> now = FindFile(PathOf(object.url), object.url);
+      if (!now || now->etag != object.etag) ThrowReplaced(object.url);
+    };
+    try {
+      ReadAt(object.url, offset, into);
+    } catch (const Error&) {
+      check();
+      throw;
+    }
+    check();
+  }
+
+  std::unique_ptr<Upload> StartNewUpload(const std::string& url) override {
+    return std::make_unique<LocalUpload>(url, counters_, /*only_new=*/true);
+  }
+
+  std::string Origin(const std::string& /*url*/) override { return ""; }
+
  private:
   RequestCounters& counters_;
 };
 
 }  // namespace
 
-std::unique_ptr<ObjectStore> MakeLocalStore(RequestCounters& counters) {
+std::unique_ptr<FileStore> MakeLocalStore(RequestCounters& counters) {
   return std::make_unique<LocalStore>(counters);
 }
 

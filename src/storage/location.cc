@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/text.h"
+#include "storage/azure/settings.h"
 #include "storage/s3/settings.h"
 #include "storage/url.h"
 
@@ -13,11 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Other engines need the account in the URL.
+std::string RespellAzure(const std::string& location, const Url& url) {
+  if (!url.endpoint.empty() && !ToLower(location).starts_with("http")) return location;
+  std::string host = url.endpoint.empty() ? azure::ConfiguredHost()
+                                          : url.endpoint.substr(url.endpoint.find("://") + 3);
+  if (host.empty()) return location;
+  host.replace(host.find(".blob."), 6, ".dfs.");
+  return Format("abfss://{}@{}/{}", url.bucket, host, url.key);
+}
+
 std::string Respell(const std::string& location) {
   if (!HasScheme(location)) return "file://" + fs::absolute(location).lexically_normal().native();
   const Url url = ParseUrl(location);
   if (url.kind == Url::Kind::kLocal)
     return "file://" + fs::path(url.key).lexically_normal().native();
+  if (url.kind == Url::Kind::kAzure) return RespellAzure(location, url);
   if (url.endpoint == s3::kGoogleEndpoint) return Format("gs://{}/{}", url.bucket, url.key);
   // Hadoop knows S3 only as s3a, so whoever wrote that may need it.
   if (location.starts_with("s3a:")) return location;
@@ -63,7 +76,8 @@ std::string NormalizeLocation(const std::string& location) {
     throw Error(Code::kInvalid, "the location is empty; give a folder or s3://bucket/folder");
   }
   // As a path, a mistyped URL would quietly fill the local disk.
-  for (const char* scheme : {"s3:", "s3a:", "s3n:", "gs:", "http:", "https:"}) {
+  for (const char* scheme : {"s3:", "s3a:", "s3n:", "gs:", "http:", "https:", "az:", "abfs:",
+                             "abfss:", "wasb:", "wasbs:"}) {
     if (location.starts_with(scheme) && !HasScheme(location)) {
       throw Error(Code::kInvalid, "the location lacks a slash; start it with {}//", scheme);
     }

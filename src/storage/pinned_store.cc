@@ -9,9 +9,9 @@
 namespace tarn::storage {
 namespace {
 
-class PinnedStore final : public ObjectStore {
+class PinnedStore final : public FileStore {
  public:
-  PinnedStore(std::unique_ptr<ObjectStore> remote, std::string endpoint, std::string bucket)
+  PinnedStore(std::unique_ptr<FileStore> remote, std::string endpoint, std::string bucket)
       : remote_(std::move(remote)), endpoint_(std::move(endpoint)), bucket_(std::move(bucket)) {}
 
   ObjectInfo Stat(const std::string& url) override { return remote_->Stat(Admit(url)); }
@@ -32,6 +32,18 @@ class PinnedStore final : public ObjectStore {
   void List(const std::string& url, const std::function<bool(const ObjectInfo&)>& visit) override {
     remote_->List(Admit(url), visit);
   }
+  Page ListPage(const PageRequest& request) override {
+    Admit(request.prefix);
+    return remote_->ListPage(request);
+  }
+  void ReadVersion(const ObjectInfo& object, int64_t offset, std::span<char> into) override {
+    Admit(object.url);
+    remote_->ReadVersion(object, offset, into);
+  }
+  std::unique_ptr<Upload> StartNewUpload(const std::string& url) override {
+    return remote_->StartNewUpload(Admit(url));
+  }
+  std::string Origin(const std::string& url) override { return remote_->Origin(Admit(url)); }
 
  private:
   bool Serves(const std::string& endpoint) const {
@@ -43,22 +55,22 @@ class PinnedStore final : public ObjectStore {
   std::string Admit(const std::string& url) const {
     if (url.starts_with('/')) return Format("s3://{}{}", bucket_, url);
     const Url place = ParseUrl(url);
-    if (place.kind == Url::Kind::kLocal || !Serves(place.endpoint)) {
+    if (place.kind != Url::Kind::kS3 || !Serves(place.endpoint)) {
       throw Error(Code::kDenied, "{} is not on {}, and a table opened there must keep to it", url,
                   endpoint_.empty() ? "Amazon S3" : endpoint_);
     }
     return url;
   }
 
-  std::unique_ptr<ObjectStore> remote_;
+  std::unique_ptr<FileStore> remote_;
   std::string endpoint_;
   std::string bucket_;
 };
 
 }  // namespace
 
-std::unique_ptr<ObjectStore> Pin(std::unique_ptr<ObjectStore> remote, std::string endpoint,
-                                 std::string bucket) {
+std::unique_ptr<FileStore> Pin(std::unique_ptr<FileStore> remote, std::string endpoint,
+                               std::string bucket) {
   return std::make_unique<PinnedStore>(std::move(remote), std::move(endpoint), std::move(bucket));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -8,23 +9,27 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/stop_switch.h"
-#include "storage/object_store.h"
+#include "storage/azure/settings.h"
+#include "storage/file_store.h"
 #include "storage/request_counters.h"
 #include "storage/s3/settings.h"
 
 namespace tarn::storage {
 
 // Hands each URL to the store for its scheme. A remote store starts on its first use.
-class RoutingStore final : public ObjectStore {
+class RoutingStore final : public FileStore {
  public:
   // After `stop`, requests that succeed promptly still do, so that a job can make its last commit,
   // but none is retried or waited for long: those throw Code::kCancelled.
   RoutingStore(Clock& clock, Random& random, StopSwitch stop = {});
 
-  const RequestCounters& counters() const { return counters_; }
+  const RequestCounters& counters() const { return counters_; }  // Of remote stores.
+  const RequestCounters& local_counters() const { return local_counters_; }
   // A store for the one endpoint of `settings`, which shares this one's counters and stop, and must
   // not outlive it. Recent ones are kept, with their connections.
-  std::shared_ptr<ObjectStore> PinnedTo(const s3::Settings& settings, const std::string& bucket);
+  std::shared_ptr<FileStore> PinnedTo(const s3::Settings& settings, const std::string& bucket);
+  std::shared_ptr<FileStore> PinnedTo(const azure::Settings& settings);
+  const std::shared_ptr<FileStore>& local() const { return local_; }
 
   ObjectInfo Stat(const std::string& url) override { return For(url).Stat(url); }
   std::string Get(const std::string& url) override { return For(url).Get(url); }
@@ -42,24 +47,43 @@ class RoutingStore final : public ObjectStore {
   void List(const std::string& url, const std::function<bool(const ObjectInfo&)>& visit) override {
     For(url).List(url, visit);
   }
+  Page ListPage(const PageRequest& request) override {
+    return For(request.prefix).ListPage(request);
+  }
+  void ReadVersion(const ObjectInfo& object, int64_t offset, std::span<char> into) override {
+    For(object.url).ReadVersion(object, offset, into);
+  }
+  std::unique_ptr<Upload> StartNewUpload(const std::string& url) override {
+    return For(url).StartNewUpload(url);
+  }
+  std::string Origin(const std::string& url) override { return For(url).Origin(url); }
 
  private:
-  struct Pinned {
-    s3::Settings settings;
+  struct Key {
+    s3::Settings s3;
     std::string bucket;
-    std::shared_ptr<ObjectStore> store;
-  };
+    azure::Settings azure;
 
-  ObjectStore& For(const std::string& url);
+    bool operator==(const Key& other) const = default;
+  };
+  using Pinned = std::pair<Key, std::shared_ptr<FileStore>>;
+
+  std::unique_ptr<FileStore> Start(const s3::Settings& settings);
+  std::unique_ptr<FileStore> Start(const azure::Settings& settings);
+  std::shared_ptr<FileStore> Keep(const Key& key,
+                                  const std::function<std::unique_ptr<FileStore>()>& start);
+  FileStore& For(const std::string& url);
 
   Clock& clock_;
   Random& random_;
   StopSwitch stop_;
   RequestCounters counters_;
-  std::unique_ptr<ObjectStore> local_;
-  std::mutex s3_mutex_;
-  std::unique_ptr<ObjectStore> s3_;
-  std::list<Pinned> pinned_;  // Latest used first.
+  RequestCounters local_counters_;
+  std::shared_ptr<FileStore> local_;
+  std::mutex mutex_;
+  std::unique_ptr<FileStore> s3_;
+  std::map<std::string, std::unique_ptr<FileStore>> azure_;  // By endpoint.
+  std::list<Pinned> pinned_;                                 // Latest used first.
 };
 
 }  // namespace tarn::storage

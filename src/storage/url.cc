@@ -41,6 +41,24 @@ Url InBucket(std::string endpoint, std::string_view bucket, std::string_view key
   return {Url::Kind::kS3, std::move(endpoint), std::string(bucket), std::string(key)};
 }
 
+Url InContainer(std::string_view host, std::string_view container, std::string_view key,
+                std::string_view text) {
+  if (!IsMadeOf(container, "-$") || (!host.empty() && !IsAzureHost(host))) {
+    if (text.find_first_of("?=") != kNone) RefuseCredentials();
+    throw Error(Code::kInvalid,
+                "{} names no Azure container; write "
+                "abfss://container@account.dfs.core.windows.net/folder",
+                text);
+  }
+  std::string endpoint;
+  if (!host.empty()) {
+    const size_t dot = host.find('.');
+    endpoint =
+        Format("https://{}.blob{}", host.substr(0, dot), host.substr(host.find('.', dot + 1)));
+  }
+  return {Url::Kind::kAzure, std::move(endpoint), std::string(container), std::string(key)};
+}
+
 Url ParseFile(std::string_view path, std::string_view text) {
   if (path.starts_with("//localhost/")) {
     path.remove_prefix(std::string_view("//localhost").size());
@@ -77,6 +95,10 @@ Url ParseHttp(std::string_view scheme, std::string_view rest, std::string_view t
     if (text.find_first_of("@?") != kNone) RefuseCredentials();
     throw Error(Code::kInvalid, "{} names no valid host; write https://host/bucket/folder", text);
   }
+  if (IsAzureHost(host)) {
+    const auto [container, key] = SplitAtSlash(path);
+    return InContainer(host, container, key, text);
+  }
   if (const size_t end = VirtualBucketEnd(host); end != kNone) {
     return InBucket(Format("{}://{}", scheme, host.substr(end + 1)), host.substr(0, end), path,
                     text);
@@ -86,6 +108,16 @@ Url ParseHttp(std::string_view scheme, std::string_view rest, std::string_view t
 }
 
 }  // namespace
+
+bool IsAzureHost(std::string_view host) {
+  const size_t dot = host.find('.');
+  if (dot == kNone || !IsMadeOf(host.substr(0, dot), "-")) return false;
+  host.remove_prefix(dot);
+  if (!host.starts_with(".blob.") && !host.starts_with(".dfs.")) return false;
+  host.remove_prefix(host.find('.', 1));
+  return host == ".core.windows.net" || host == ".core.chinacloudapi.cn" ||
+         host == ".core.usgovcloudapi.net";
+}
 
 Url ParseUrl(std::string_view text) {
   if (text.find('\0') != kNone) throw Error(Code::kInvalid, "a storage URL holds a zero byte");
@@ -99,9 +131,16 @@ Url ParseUrl(std::string_view text) {
   const auto [bucket, key] = SplitAtSlash(rest);
   if (scheme == "s3" || scheme == "s3a" || scheme == "s3n") return InBucket("", bucket, key, text);
   if (scheme == "gs") return InBucket(std::string(s3::kGoogleEndpoint), bucket, key, text);
-  throw Error(Code::kUnsupported,
-              "Tarn cannot keep files at {}:// URLs; use s3://, gs://, https:// or a local path",
-              scheme);
+  if (scheme == "az" || scheme == "azure" || scheme == "abfs" || scheme == "abfss" ||
+      scheme == "wasb" || scheme == "wasbs") {
+    const size_t at = bucket.find('@');
+    return InContainer(at == kNone ? "" : ToLower(bucket.substr(at + 1)), bucket.substr(0, at), key,
+                       text);
+  }
+  throw Error(
+      Code::kUnsupported,
+      "Tarn cannot keep files at {}:// URLs; use s3://, gs://, https://, abfss:// or a local path",
+      scheme);
 }
 
 bool HasScheme(std::string_view text) {

@@ -7,19 +7,25 @@ namespace tarn::storage {
 
 // Where an object is. Two spellings of one place, such as s3:// and s3a://, compare equal.
 struct Url {
-  enum class Kind { kLocal, kS3 };
+  enum class Kind { kLocal, kS3, kAzure };
 
   Kind kind = Kind::kLocal;
-  std::string endpoint;  // Such as "http://host:9000". Empty: AWS, or the configured one.
-  std::string bucket;
-  std::string key;  // An absolute path if local. Never percent-decoded.
+  // Such as "http://host:9000" or "https://account.blob.core.windows.net". Empty: AWS, or the
+  // configured one.
+  std::string endpoint;
+  std::string bucket;  // Azure calls it a container.
+  std::string key;     // An absolute path if local. Never percent-decoded.
 
   bool operator==(const Url&) const = default;
 };
 
-// Takes an absolute path, or a file:, s3:, s3a:, s3n:, gs:, http: or https: URL.
+// Takes an absolute path, or a file:, s3:, s3a:, s3n:, gs:, http:, https:, abfs(s):, wasb(s): or
+// az: URL.
 // Throws Code::kInvalid or Code::kUnsupported, never quoting credentials in the URL.
 Url ParseUrl(std::string_view text);
+
+// Whether `host` is that of a storage account in one of Azure's clouds.
+bool IsAzureHost(std::string_view host);
 
 // Whether `text` starts like a URL, rather than a path.
 bool HasScheme(std::string_view text);

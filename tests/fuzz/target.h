@@ -19,6 +19,7 @@ Targets PuffinTargets();
 Targets IcebergTargets();
 Targets DialectTargets();
 Targets SourceTargets();
+Targets FileTargets();
 
 // An Avro file as a schema, a zero byte, a count of records in one byte, and those records. In that
 // form no length, marker, compression or checksum turns a changed input away.

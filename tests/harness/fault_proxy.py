@@ -7,7 +7,7 @@ import socket
 import struct
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -42,6 +42,7 @@ class FaultProxy(ThreadingHTTPServer):
         self.faults: Sequence[Fault] = list(Fault)
         self.injected: Counter[Fault] = Counter()
         self.requests: list[tuple[str, str]] = []  # Method and path.
+        self.before: Callable[[str, str], object] | None = None  # Told of each, as it arrives.
         self._random = random.Random(seed)
         self._lock = threading.Lock()
 
@@ -54,6 +55,8 @@ class FaultProxy(ThreadingHTTPServer):
         self.server_close()
 
     def draw_fault(self, method: str, path: str) -> Fault | None:
+        if self.before:
+            self.before(method, path)
         with self._lock:
             self.requests.append((method, path))
             if self._random.random() >= self.rate:

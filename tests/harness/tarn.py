@@ -102,7 +102,11 @@ class Tarn:
 
     def full_environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
         """The user's own PostgreSQL, AWS and Tarn settings are left out."""
-        ours = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "AWS_", "TARN_"))}
+        ours = {
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("PG", "AWS_", "AZURE_", "TARN_"))
+        }
         ours["AWS_EC2_METADATA_DISABLED"] = "true"
         ours["AWS_CONFIG_FILE"] = ours["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
         ours |= (self.lake.s3 or _NO_STORE).environment()
@@ -145,6 +149,13 @@ class Tarn:
         (row,) = self.sql(statement)
         (value,) = row.values()
         return value
+
+    def tuples(self, statement: str) -> list[tuple[Any, ...]]:
+        return [tuple(row.values()) for row in self.sql(statement)]
+
+    def refusal(self, statement: str) -> str:
+        """What a statement that must fail prints."""
+        return self.run("sql", "-c", statement, status=1).stderr
 
     def close(self) -> None:
         for running in self.started:

@@ -91,11 +91,13 @@ void ReadQuery(Reader& in, Span names, CreateTable& create) {
   const Span query{in.at(), tokens.size()};
   in.query_start = query.begin;
   Edits edits(tokens);
-  edits.Before(query.begin, Format("CREATE OR REPLACE TABLE {} {}AS ", FullName({create.name}),
-                                   names.size() > 0 ? edits.Apply(names).text() + " " : ""));
+  const std::string head = Format("CREATE OR REPLACE TABLE {} {}AS ", FullName({create.name}),
+                                  names.size() > 0 ? edits.Apply(names).text() + " " : "");
   const Findings found =
       Rewrite(tokens, query, {.flavor = in.flavor, .for_lake = true}, in.scope, edits);
-  create.query = edits.Apply(query);
+  create.rows = edits.Apply(query);
+  create.query.emplace().Add(head, tokens[query.begin].offset);
+  create.query->Add(create.rows);
   in.MoveTo(query.end);
   if (in.flavor != Flavor::kSpark) return;
   // What the query calls TIMESTAMP is zoned already. A column that is unzoned on purpose stays so.

@@ -56,6 +56,7 @@ MaybeCommand ReadSession(Reader& in);
 MaybeCommand ReadCall(Reader& in);
 MaybeCommand ReadCollection(Reader& in);
 MaybeCommand ReadMirror(Reader& in);
+MaybeCommand ReadExport(Reader& in);
 
 // Reads the new name after RENAME TO. With one part, it is in the namespace of `from`.
 TableName ReadNewName(Reader& in, const TableName& from);

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "dialect/files.h"
 #include "dialect/statements/columns.h"
+#include "dialect/statements/exports.h"
 #include "dialect/statements/terms.h"
 
 namespace tarn::dialect {
@@ -76,9 +78,7 @@ class ClauseReader {
     } else if (Clause({"order", "by"}, "the order")) {
       definition_.order = ReadKey(in_);
     } else if (Clause({"partition", "by"}, "the partitioning")) {
-      for (iceberg::SortTerm& field : ReadKey(in_)) {
-        definition_.partitioning.push_back({.term = std::move(field.term)});
-      }
+      ReadPartitionBy();
     } else if (in_.flavor == Flavor::kClickHouse && Clause({"primary", "key"}, "PRIMARY KEY")) {
       primary_key_ = ReadKey(in_);
     } else if (Clause({"settings"}, "SETTINGS")) {
@@ -87,6 +87,16 @@ class ClauseReader {
       return false;
     }
     return true;
+  }
+
+  void ReadPartitionBy() {
+    if (IsFileFunction(create_.engine)) {
+      create_.partition_keys = ReadPartitionKeys(in_);
+      return;
+    }
+    for (iceberg::SortTerm& field : ReadKey(in_)) {
+      definition_.partitioning.push_back({.term = std::move(field.term)});
+    }
   }
 
   void RefuseOthers() {
@@ -149,12 +159,19 @@ class ClauseReader {
     in_.Accept("=");
     const Token name = in_.Peek();
     if (!name.word()) in_.Expected("an engine");
+    if (name.IsAny({"s3", "gcs", "azureblobstorage"})) {
+      RefuseLocalTimes(in_.tokens(), {0, in_.at()});
+      create_.engine = ToLower(name.text);
+      in_.Skip();
+      create_.engine_arguments = ReadFileArguments(in_);
+      return;
+    }
     merge_tree_ = name.Is("mergetree");
     if (!merge_tree_ && !name.IsAny({"iceberg", "icebergs3", "iceberglocal"})) {
       in_.Refuse(Format("the engine {}", name.text),
                  ToLower(name.text).ends_with("mergetree")
                      ? "use MergeTree, which keeps every row, and MERGE INTO to replace rows"
-                     : "use MergeTree, Iceberg, IcebergS3 or IcebergLocal");
+                     : "use MergeTree, Iceberg, IcebergS3, IcebergLocal, S3 or AzureBlobStorage");
     }
     in_.Skip();
     if (merge_tree_) {
@@ -175,7 +192,10 @@ class ClauseReader {
 
   void TakeSettings(Settings settings) {
     for (auto& [name, value] : settings) {
-      if (name == "iceberg_format_version") {
+      if (IsFileFunction(create_.engine)) {
+        create_.file_settings[name] = value;
+        in_.settings.emplace_back(std::move(name), std::move(value));
+      } else if (name == "iceberg_format_version") {
         definition_.properties["format-version"] = value;
       } else if (IsStorageKnob(name)) {
         in_.notices.push_back(Format("the setting {} has no effect on an Iceberg table", name));

@@ -68,6 +68,8 @@ FileQueue::FileQueue(const BoundScan& bound, ScanRequest request)
       parquet_(request_.context),
       tasks_(Plan(*table_, request_.filter, bound.order)) {
   for (const table::ScanTask& task : tasks_) planned_rows_ += task.file.rows;
+  request_.counts->files_pruned +=
+      std::max<int64_t>(table_->CountFiles().value_or(0) - std::ssize(tasks_), 0);
   if (std::ranges::count(request_.columns, Role::kFileNumber, &ScanColumn::role) > 0) {
     numbers_ = bound.file_numbers->Assign(tasks_);
   }
@@ -150,6 +152,7 @@ void FileQueue::OpenAhead() {
                                              : std::nullopt;
     if (!request) {
       passed_rows_ += task.file.rows;
+      ++request_.counts->files_pruned;
       continue;
     }
     const bool read = NeedsReading(*request);
@@ -172,7 +175,10 @@ bool FileQueue::NextFile() {
   task_ = next.task;
   file_ = next.file.get();
   ++files_used_;
-  if (next.read) ++files_read_;
+  if (next.read) {
+    ++files_read_;
+    ++request_.counts->files_scanned;
+  }
   return true;
 }
 

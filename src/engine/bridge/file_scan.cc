@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <duckdb/common/error_data.hpp>
 #include <duckdb/function/table/arrow.hpp>
 #include <optional>
 
@@ -53,10 +54,11 @@ class CountedPiece : public Piece {
 
 class ArrowPiece : public Piece {
  public:
-  explicit ArrowPiece(FileRequest request) : request_(std::move(request)) {}
+  ArrowPiece(FileRequest request, std::function<ArrowRows(const table::Schema&)> open)
+      : request_(std::move(request)), open_(std::move(open)) {}
 
   bool Read(duckdb::DataChunk& rows) override {
-    if (!reader_) Open();
+    if (!rows_.next) Open();
     if (left_ == 0 && !NextBatch()) return false;
     const idx_t count = std::min<idx_t>(left_, STANDARD_VECTOR_SIZE);
     read_.Reset();
@@ -65,7 +67,7 @@ class ArrowPiece : public Piece {
     FillKnown(request_, rows);
     for (const auto& [column, place] : places_) rows.data[column].Reference(read_.data[place]);
     for (const size_t column : position_columns_) {
-      std::ranges::copy(reader_->positions().subspan(batch_->chunk_offset, count),
+      std::ranges::copy(rows_.positions().subspan(batch_->chunk_offset, count),
                         duckdb::FlatVector::GetData<int64_t>(rows.data[column]));
     }
     rows.SetCardinality(count);
@@ -79,7 +81,8 @@ class ArrowPiece : public Piece {
   // Put off until the first read, so that files opened ahead hold no buffers.
   void Open() {
     const ScanRequest& scan = request_.scan;
-    duckdb::vector<duckdb::LogicalType> types;
+    const table::Schema projection = ProjectionOf(request_);
+    duckdb::vector<duckdb::LogicalType> types(projection.fields.size());
     for (size_t i = 0; i < scan.columns.size(); ++i) {
       const ScanColumn& column = scan.columns[i];
       if (request_.known[i]) continue;
@@ -88,21 +91,19 @@ class ArrowPiece : public Piece {
         position_columns_.push_back(i);
         continue;
       }
-      const auto found = std::ranges::find(projection_.fields, column.field.id, &table::Field::id);
-      places_.emplace_back(i, found - projection_.fields.begin());
-      if (found != projection_.fields.end()) continue;
-      projection_.fields.push_back(column.field);
-      types.push_back(column.type);
+      const auto found = std::ranges::find(projection.fields, column.field.id, &table::Field::id);
+      places_.emplace_back(i, found - projection.fields.begin());
+      types[places_.back().second] = column.type;
     }
     if (!types.empty()) read_.Initialize(scan.context, types);
     duckdb::ArrowSchemaWrapper schema;
-    Check(arrow::ExportSchema(*table::ToArrow(projection_), &schema.arrow_schema));
+    Check(arrow::ExportSchema(*table::ToArrow(projection), &schema.arrow_schema));
     duckdb::ArrowTableFunction::PopulateArrowTableSchema(scan.context, types_, schema.arrow_schema);
-    reader_ = std::make_unique<scan::Reader>(scan.env, request_.task, projection_, *scan.deletes);
+    rows_ = open_(projection);
   }
 
   bool NextBatch() {
-    while (const std::shared_ptr<arrow::RecordBatch> batch = reader_->Next()) {
+    while (const std::shared_ptr<arrow::RecordBatch> batch = rows_.next()) {
       if (batch->num_rows() == 0) continue;
       auto exported = duckdb::make_uniq<duckdb::ArrowArrayWrapper>();
       Check(arrow::ExportRecordBatch(*batch, &exported->arrow_array));
@@ -115,12 +116,12 @@ class ArrowPiece : public Piece {
   }
 
   FileRequest request_;
-  table::Schema projection_;
+  std::function<ArrowRows(const table::Schema&)> open_;
   std::vector<std::pair<size_t, size_t>> places_;  // In the request, and in the projection.
   std::vector<size_t> position_columns_;
   duckdb::ArrowTableSchema types_;
   RowFilter filter_;
-  std::unique_ptr<scan::Reader> reader_;
+  ArrowRows rows_;
   std::unique_ptr<duckdb::ArrowScanLocalState> batch_;
   duckdb::DataChunk read_;
   idx_t left_ = 0;  // Of the batch.
@@ -128,8 +129,41 @@ class ArrowPiece : public Piece {
 
 }  // namespace
 
+bool ReadNaming(Piece& piece, const std::string& path, duckdb::DataChunk& rows) {
+  try {
+    return piece.Read(rows);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& exception) {
+    const duckdb::ErrorData error(exception);
+    if (error.Type() != duckdb::ExceptionType::INVALID) throw;
+    throw Error(Code::kCorrupt, "cannot read {}: {}", path, error.RawMessage());
+  }
+}
+
+table::Schema ProjectionOf(const FileRequest& request) {
+  table::Schema projection;
+  for (size_t i = 0; i < request.known.size(); ++i) {
+    const ScanColumn& column = request.scan.columns[i];
+    if (request.known[i] || column.role == Role::kPosition) continue;
+    if (std::ranges::count(projection.fields, column.field.id, &table::Field::id) == 0) {
+      projection.fields.push_back(column.field);
+    }
+  }
+  return projection;
+}
+
+std::unique_ptr<Piece> MakeArrowPiece(FileRequest request,
+                                      std::function<ArrowRows(const table::Schema&)> open) {
+  return std::make_unique<ArrowPiece>(std::move(request), std::move(open));
+}
+
 std::unique_ptr<FileScan> OpenWithArrow(FileRequest request) {
-  return std::make_unique<WholeFile>(std::make_unique<ArrowPiece>(std::move(request)));
+  const auto open = [&scan = request.scan, &task = request.task](const table::Schema& projection) {
+    const auto reader = std::make_shared<scan::Reader>(scan.env, task, projection, *scan.deletes);
+    return ArrowRows{[reader] { return reader->Next(); }, [reader] { return reader->positions(); }};
+  };
+  return std::make_unique<WholeFile>(MakeArrowPiece(std::move(request), open));
 }
 
 std::unique_ptr<FileScan> OpenToCount(FileRequest request) {

@@ -1,15 +1,21 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <duckdb/common/column_index.hpp>
+#include <duckdb/common/open_file_info.hpp>
 #include <duckdb/common/types/data_chunk.hpp>
 #include <duckdb/execution/execution_context.hpp>
 #include <duckdb/planner/table_filter.hpp>
 #include <duckdb/storage/statistics/base_statistics.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/bridge/virtual_columns.h"
+#include "engine/tables.h"
 #include "scan/position_deletes.h"
 #include "storage/env.h"
 #include "table/scan_task.h"
@@ -35,6 +41,8 @@ struct ScanRequest {
   std::vector<ScanColumn> columns;
   table::Predicate filter;  // Implied by all filters, as they were at the start.
   std::unique_ptr<scan::PositionDeletes> deletes;
+  std::shared_ptr<ScanCounts> counts;
+  storage::DiskCache* disk_cache = nullptr;
 };
 
 // That request, for one file.
@@ -43,6 +51,8 @@ struct FileRequest {
   const table::ScanTask& task;
   // For each column, its value if the file need not be read for it. Its filter is then settled.
   std::vector<std::optional<duckdb::Value>> known;
+  // How to open a file that is in no table. Its columns go by name, and it has no deletes.
+  std::optional<duckdb::OpenFileInfo> plain;
 };
 
 // The part of a file that one thread reads.
@@ -62,6 +72,20 @@ class FileScan {
   virtual std::unique_ptr<Piece> NextPiece(duckdb::ExecutionContext& execution) = 0;
   virtual double Progress() const { return 0; }  // From 0 to 1.
 };
+
+// Piece::Read(), with `path` in the errors of decoders that do not say which file they were given.
+bool ReadNaming(Piece& piece, const std::string& path, duckdb::DataChunk& rows);
+
+// The columns that must be read from the file, each once.
+table::Schema ProjectionOf(const FileRequest& request);
+
+// A piece whose rows come as batches of that projection.
+struct ArrowRows {
+  std::function<std::shared_ptr<arrow::RecordBatch>()> next;
+  std::function<std::span<const int64_t>()> positions;  // Of the last batch, if they are asked for.
+};
+std::unique_ptr<Piece> MakeArrowPiece(FileRequest request,
+                                      std::function<ArrowRows(const table::Schema&)> open);
 
 // Reads any task, through scan::Reader.
 std::unique_ptr<FileScan> OpenWithArrow(FileRequest request);

@@ -1,6 +1,8 @@
 #include "engine/bridge/file_system.h"
 
+#include <algorithm>
 #include <bit>
+#include <cctype>
 #include <map>
 #include <mutex>
 
@@ -17,6 +19,8 @@ using Opener = duckdb::optional_ptr<duckdb::FileOpener>;
 constexpr const char* kSizeKey = "file_size";
 constexpr const char* kStoreKey = "own_store";
 constexpr const char* kUrlKey = "own_store_url";
+constexpr const char* kVersionKey = "own_store_version";
+constexpr const char* kCacheKey = "disk_cache";
 
 // A number that no other store ever gets, though one may get the same address.
 uint64_t NumberOf(const std::shared_ptr<storage::ObjectStore>& store) {
@@ -37,6 +41,20 @@ const duckdb::Value* FindOption(const duckdb::OpenFileInfo& file, const char* ke
 
 bool IsFileUrl(const std::string& path) { return path.starts_with("file:"); }
 
+// A name with a UUID in it never stands for other bytes, so those may be kept across runs.
+bool HasUniqueName(std::string_view url) {
+  constexpr std::string_view kForm = "00000000-0000-0000-0000-000000000000";
+  const auto fits = [](char c, char wanted) {
+    return wanted == '-' ? c == '-' : std::isxdigit(static_cast<unsigned char>(c)) != 0;
+  };
+  return !std::ranges::search(url.substr(url.rfind('/') + 1), kForm, fits).empty();
+}
+
+template <typename T>
+duckdb::Value ToPointer(T* pointer) {
+  return duckdb::Value::POINTER(std::bit_cast<uintptr_t>(pointer));
+}
+
 [[noreturn]] void RefuseWrite() {
   ThrowIntoDuckDb(
       Error(Code::kUnsupported, "SQL cannot write to a URL; write to a local path instead"));
@@ -51,6 +69,8 @@ struct Object : FileHandle {
   storage::ObjectStore& store;
   storage::ObjectInfo info;
   int64_t position = 0;
+  storage::DiskCache* cache = nullptr;
+  std::string cache_key;
 };
 
 class ObjectFileSystem : public duckdb::FileSystem {
@@ -67,9 +87,14 @@ class ObjectFileSystem : public duckdb::FileSystem {
   void Read(FileHandle& handle, void* into, int64_t size, idx_t offset) override {
     if (size == 0) return;
     auto& object = handle.Cast<Object>();
+    const std::span<char> bytes(static_cast<char*>(into), static_cast<size_t>(size));
+    const auto fetch = [&](int64_t from, std::span<char> to) {
+      object.store.ReadAt(object.info.url, from, to);
+    };
     Guarded([&] {
-      object.store.ReadAt(object.info.url, static_cast<int64_t>(offset),
-                          {static_cast<char*>(into), static_cast<size_t>(size)});
+      if (object.cache == nullptr) return fetch(static_cast<int64_t>(offset), bytes);
+      object.cache->Read(object.cache_key, object.info.size, static_cast<int64_t>(offset), bytes,
+                         fetch);
     });
   }
 
@@ -134,8 +159,18 @@ class ObjectFileSystem : public duckdb::FileSystem {
       info = Guarded([&] { return store.Stat(url); });
     }
     if (own != nullptr) info.etag += " in a table's own store";
+    if (const duckdb::Value* version = FindOption(file, kVersionKey))
+      info.etag += version->ToString();
     info.url = url;
-    return duckdb::make_uniq<Object>(*this, file.path, flags, store, std::move(info));
+    auto object = duckdb::make_uniq<Object>(*this, file.path, flags, store, std::move(info));
+    auto* files = dynamic_cast<storage::FileStore*>(&store);
+    if (const duckdb::Value* cache = FindOption(file, kCacheKey);
+        cache != nullptr && files != nullptr) {
+      const std::string origin = Guarded([&] { return files->Origin(url); });
+      if (!origin.empty()) object->cache = std::bit_cast<storage::DiskCache*>(cache->GetPointer());
+      object->cache_key = Format("table {} {}", origin, url);
+    }
+    return object;
   }
 
  private:
@@ -149,20 +184,35 @@ duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& stor
 }
 
 duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
-                                    const std::shared_ptr<storage::ObjectStore>& own_store) {
+                                    const std::shared_ptr<storage::ObjectStore>& own_store,
+                                    storage::DiskCache* cache) {
   if (!own_store && IsFileUrl(file.path)) return {storage::ParseUrl(file.path).key};
   duckdb::OpenFileInfo info(file.path);
   info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
   auto& options = info.extended_info->options;
   if (file.size_bytes > 0) options[kSizeKey] = duckdb::Value::BIGINT(file.size_bytes);
+  if (file.size_bytes > 0 && cache != nullptr && HasUniqueName(file.path))
+    options[kCacheKey] = ToPointer(cache);
   if (own_store) {
     // DuckDB caches by name alone, and two stores may hold different bytes at one URL.
     info.path = Format("{} (store {})", file.path, NumberOf(own_store));
     // Whether such a path is a local file is for the store to say, so DuckDB must not take it.
     if (!storage::HasScheme(file.path) || IsFileUrl(file.path)) info.path.insert(0, "store://");
-    options[kStoreKey] = duckdb::Value::POINTER(std::bit_cast<uintptr_t>(own_store.get()));
+    options[kStoreKey] = ToPointer(own_store.get());
     options[kUrlKey] = duckdb::Value(file.path);
   }
+  return info;
+}
+
+duckdb::OpenFileInfo ToOpenFileInfo(files::Object& object) {
+  const storage::ObjectInfo& file = object.info();
+  duckdb::OpenFileInfo info(IsFileUrl(file.url) ? "store://" + file.url : file.url + " (plain)");
+  info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
+  auto& options = info.extended_info->options;
+  options[kSizeKey] = duckdb::Value::BIGINT(file.size);
+  options[kStoreKey] = ToPointer<storage::ObjectStore>(&object);
+  options[kUrlKey] = duckdb::Value(file.url);
+  options[kVersionKey] = duckdb::Value(object.Key());
   return info;
 }
 

@@ -2,6 +2,8 @@
 
 #include <duckdb/common/file_system.hpp>
 
+#include "files/object.h"
+#include "storage/disk_cache.h"
 #include "storage/object_store.h"
 #include "table/data_file.h"
 
@@ -12,7 +14,11 @@ duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& stor
 
 // How DuckDB opens a table's file, with no request for its size. `own_store`, unless it is
 // null, replaces the file system's store and must outlive the result. SQL has no way to name it.
+// `cache` may be null.
 duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
-                                    const std::shared_ptr<storage::ObjectStore>& own_store);
+                                    const std::shared_ptr<storage::ObjectStore>& own_store,
+                                    storage::DiskCache* cache);
+// The same for a plain file. `object` must outlive the result.
+duckdb::OpenFileInfo ToOpenFileInfo(files::Object& object);
 
 }  // namespace tarn::engine

@@ -79,10 +79,46 @@ std::optional<int64_t> Inherited(const ScanColumn& column, const table::ScanTask
   return column.field.id == table::kRowIdId ? *task.file.first_row_id : task.sequence_number;
 }
 
+// Plain files also have types that no table has.
+bool IsWidening(const duckdb::LogicalType& from, const duckdb::LogicalType& to) {
+  switch (from.id()) {
+    case LogicalTypeId::UTINYINT:
+    case LogicalTypeId::USMALLINT:
+      return to.id() == LogicalTypeId::INTEGER || to.id() == LogicalTypeId::BIGINT;
+    case LogicalTypeId::UINTEGER:
+      return to.id() == LogicalTypeId::BIGINT;
+    case LogicalTypeId::UBIGINT:
+      return to == duckdb::LogicalType::DECIMAL(20, 0);
+    case LogicalTypeId::TIMESTAMP_NS:
+      return to.id() == LogicalTypeId::TIMESTAMP;
+    default:
+      return IsPromotion(from, to);
+  }
+}
+
+std::optional<std::vector<ColumnSource>> MatchByName(const FileRequest& request,
+                                                     const duckdb::vector<Stored>& stored) {
+  std::vector<ColumnSource> sources;
+  for (size_t i = 0; i < request.known.size(); ++i) {
+    const ScanColumn& column = request.scan.columns[i];
+    if (const std::optional<duckdb::Value>& known = request.known[i]) {
+      sources.push_back({.constant = *known});
+      continue;
+    }
+    const auto found = std::ranges::find(stored, column.field.name, &Stored::name);
+    if (found == stored.end()) return std::nullopt;
+    const bool promoted = IsWidening(found->type, column.type);
+    if (!promoted && found->type != column.type) return std::nullopt;
+    sources.push_back({.stored = found - stored.begin(), .promoted = promoted});
+  }
+  return sources;
+}
+
 }  // namespace
 
 std::optional<std::vector<ColumnSource>> MatchColumns(const FileRequest& request,
                                                       duckdb::vector<Stored> stored) {
+  if (request.plain) return MatchByName(request, stored);
   const table::ScanTask& task = request.task;
   if (task.name_mapping && std::ranges::none_of(stored, HasId) &&
       !AssignIds(stored, LogicalTypeId::STRUCT, *task.name_mapping)) {

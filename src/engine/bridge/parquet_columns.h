@@ -18,8 +18,8 @@ struct ColumnSource {
   std::optional<int64_t> inherited;
 };
 
-// A source for each wanted column, matched by field id. Absent if any needs more than a plain
-// read or a promotion, as a struct does whose members have changed.
+// A source for each wanted column, matched by field id or, in a plain file, by name. Absent if any
+// needs more than a plain read or a promotion, as a struct does whose members have changed.
 std::optional<std::vector<ColumnSource>> MatchColumns(
     const FileRequest& request, duckdb::vector<duckdb::MultiFileColumnDefinition> stored);
 

@@ -251,14 +251,18 @@ std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const 
       .cursor = parquet.InitializeGlobalState(scan.context, *bound_, unused),
   });
   file->reader = parquet.CreateReader(
-      scan.context, *file->cursor, ToOpenFileInfo(request.task.file, scan.own_store), 0, *bound_);
+      scan.context, *file->cursor,
+      request.plain ? *request.plain
+                    : ToOpenFileInfo(request.task.file, scan.own_store, scan.disk_cache),
+      0, *bound_);
 
   auto sources = MatchColumns(request, file->reader->columns);
   if (!sources) return nullptr;
   file->sources = *std::move(sources);
   CheckPromises(*file);
   Project(*file);
-  if (roaring::Roaring64Map deleted = scan.deletes->For(request.task); !deleted.isEmpty()) {
+  if (auto deleted = request.plain ? roaring::Roaring64Map() : scan.deletes->For(request.task);
+      !deleted.isEmpty()) {
     file->reader->deletion_filter = MakeDeleteMask(std::move(deleted));
   }
   return std::make_unique<ParquetScan>(parquet, std::move(file));

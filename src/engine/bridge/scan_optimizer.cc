@@ -84,24 +84,6 @@ Condition FiltersInside(ClientContext& context, const LogicalGet& get, const Bou
   return AllOf(std::move(parts));
 }
 
-// DuckDB bounds LIKE by adding one to the last byte of the pattern's fixed start, and fails if
-// that is no longer UTF-8. It leaves a doubly negated LIKE alone.
-void ShieldLike(duckdb::unique_ptr<Expression>& filter) {
-  const auto* call = dynamic_cast<const duckdb::BoundFunctionExpression*>(filter.get());
-  if (call == nullptr || call->function.name != "~~") return;
-  const auto* constant = dynamic_cast<duckdb::BoundConstantExpression*>(call->children[1].get());
-  if (constant == nullptr) return;
-  const std::string pattern = constant->value.ToString();
-  const std::string start = pattern.substr(0, pattern.find_first_of("%_"));
-  if (!start.ends_with('\x7F') && !start.ends_with('\xBF')) return;
-  for (int i = 0; i < 2; ++i) {
-    auto negated = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
-        duckdb::ExpressionType::OPERATOR_NOT, duckdb::LogicalType::BOOLEAN);
-    negated->children.push_back(std::move(filter));
-    filter = std::move(negated);
-  }
-}
-
 // Statistics cost a pass over all manifests, which a plain search or count would not repay.
 bool GainsByStatistics(LogicalOperator& op) {
   if (op.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY && UsesColumns(op)) return true;
@@ -241,6 +223,22 @@ void Finish(duckdb::OptimizerExtensionInput& input, Plan& plan) {
 }
 
 }  // namespace
+
+void ShieldLike(duckdb::unique_ptr<Expression>& filter) {
+  const auto* call = dynamic_cast<const duckdb::BoundFunctionExpression*>(filter.get());
+  if (call == nullptr || call->function.name != "~~") return;
+  const auto* constant = dynamic_cast<duckdb::BoundConstantExpression*>(call->children[1].get());
+  if (constant == nullptr) return;
+  const std::string pattern = constant->value.ToString();
+  const std::string start = pattern.substr(0, pattern.find_first_of("%_"));
+  if (!start.ends_with('\x7F') && !start.ends_with('\xBF')) return;
+  for (int i = 0; i < 2; ++i) {
+    auto negated = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
+        duckdb::ExpressionType::OPERATOR_NOT, duckdb::LogicalType::BOOLEAN);
+    negated->children.push_back(std::move(filter));
+    filter = std::move(negated);
+  }
+}
 
 void NoteFilters(ClientContext& context, LogicalGet& get, duckdb::FunctionData* data,
                  Expressions& filters) {

@@ -7,6 +7,7 @@
 #include "engine/bridge/errors.h"
 #include "engine/bridge/file_queue.h"
 #include "engine/bridge/scan_statistics.h"
+#include "engine/bridge/statement.h"
 #include "engine/bridge/translate.h"
 #include "engine/bridge/types.h"
 
@@ -68,7 +69,9 @@ ScanRequest MakeRequest(ClientContext& context, const duckdb::TableFunctionInitI
                       .env = env,
                       .own_store = bound.source.store,
                       .filter = bound.filter,
-                      .deletes = std::make_unique<scan::PositionDeletes>(env, KeptDeletes(bound))};
+                      .deletes = std::make_unique<scan::PositionDeletes>(env, KeptDeletes(bound)),
+                      .counts = Statement::Of(context).tables().counts(),
+                      .disk_cache = Statement::Of(context).tables().disk_cache()};
   const bool bypassed = std::ranges::count(input.column_ids, kProvenColumn) > 0;
   for (size_t i = 0; i < input.column_indexes.size(); ++i) {
     ScanColumn& column =
@@ -117,19 +120,6 @@ duckdb::unique_ptr<duckdb::LocalTableFunctionState> StartThread(
   return state;
 }
 
-bool ReadPiece(const FileQueue::Turn& turn, duckdb::DataChunk& rows) {
-  try {
-    return turn.piece->Read(rows);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& exception) {
-    // These come from decoders that do not say which file they were given.
-    const duckdb::ErrorData error(exception);
-    if (error.Type() != duckdb::ExceptionType::INVALID) throw;
-    throw Error(Code::kCorrupt, "cannot read {}: {}", *turn.path, error.RawMessage());
-  }
-}
-
 // Leaves `thread.rows` empty only at the end of the scan.
 void ReadRows(FileQueue& files, ThreadState& thread) {
   do {
@@ -137,7 +127,7 @@ void ReadRows(FileQueue& files, ThreadState& thread) {
     thread.rows.Reset();
     if (!thread.turn.piece) thread.turn = files.Next(thread.execution);
     if (!thread.turn.piece) return;
-    if (!ReadPiece(thread.turn, thread.rows)) thread.turn.piece.reset();
+    if (!ReadNaming(*thread.turn.piece, *thread.turn.path, thread.rows)) thread.turn.piece.reset();
   } while (thread.rows.size() == 0);
 }
 

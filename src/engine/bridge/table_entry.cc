@@ -8,6 +8,7 @@
 
 #include "engine/bridge/computed_scan.h"
 #include "engine/bridge/errors.h"
+#include "engine/bridge/plain/scan.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_scan.h"
 #include "engine/bridge/types.h"
@@ -20,6 +21,7 @@ using duckdb::ClientContext;
 using Computed = std::shared_ptr<const table::ComputedTable>;
 
 const table::Schema& SchemaOf(const Relation& relation) {
+  if (const auto* files = std::get_if<PlainFiles>(&relation)) return VisibleColumns(**files);
   const auto* stored = std::get_if<StoredTable>(&relation);
   return stored != nullptr ? stored->table->schema() : std::get<Computed>(relation)->schema();
 }
@@ -31,10 +33,15 @@ class TableEntry : public duckdb::TableCatalogEntry {
 
   const Relation& relation() const { return relation_; }
   const StoredTable* stored() const { return std::get_if<StoredTable>(&relation_); }
+  const PlainFiles* files() const { return std::get_if<PlainFiles>(&relation_); }
 
   duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& data) override {
     std::string label = schema.name + "." + name;
+    if (files() != nullptr) {
+      data = BindPlainScan(context, std::move(label), *files(), this);
+      return PlainScanFunction();
+    }
     if (stored() == nullptr) {
       data = BindComputedScan(context, std::move(label), std::get<Computed>(relation_), this);
       return ComputedScanFunction();
@@ -58,6 +65,7 @@ class TableEntry : public duckdb::TableCatalogEntry {
   }
 
   duckdb::virtual_column_map_t GetVirtualColumns() const override {
+    if (files() != nullptr) return HiddenColumns(**files());
     return stored() != nullptr ? VirtualColumns(*stored()->table) : duckdb::virtual_column_map_t();
   }
 
@@ -120,6 +128,12 @@ void RefuseIndex(const duckdb::TableCatalogEntry& table) {
 
 void CheckStored(const duckdb::TableCatalogEntry& table) {
   if (table.Cast<TableEntry>().stored() != nullptr) return;
+  if (table.Cast<TableEntry>().files() != nullptr) {
+    ThrowIntoBinder(Error(Code::kUnsupported,
+                          "cannot change {}.{} this way: a table of plain files takes only a "
+                          "statement that starts with INSERT INTO",
+                          table.schema.name, table.name));
+  }
   ThrowIntoBinder(Error(Code::kUnsupported,
                         "cannot change {}.{}: its rows describe a table, and are not stored",
                         table.schema.name, table.name));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engine/bridge/computed_scan.h"
 #include "engine/bridge/errors.h"
+#include "engine/bridge/plain/scan.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_scan.h"
 #include "engine/bridge/types.h"
@@ -61,6 +62,11 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(ClientContext& context, BindInput&
       if (types.empty()) throw Error(Code::kUnsupported, "{}(…) has no columns", source.name);
       input.table_function = TableScanFunction();
       return BindTableScan(context, statement.env(), source.name + "(…)", *stored, nullptr);
+    }
+    if (const auto* files = std::get_if<PlainFiles>(&relation)) {
+      describe(VisibleColumns(**files));
+      input.table_function = PlainScanFunction();
+      return BindPlainScan(context, source.name + "(…)", *files, nullptr);
     }
     describe(std::get<Computed>(relation)->schema());
     input.table_function = ComputedScanFunction();

@@ -1,9 +1,6 @@
 #include "engine/bridge/table_scan.h"
 
-#include <duckdb/common/serializer/deserializer.hpp>
-#include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/main/client_context.hpp>
-#include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/database.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/storage/table/row_group_reorderer.hpp>
@@ -12,6 +9,7 @@
 #include "engine/bridge/fallible.h"
 #include "engine/bridge/file_queue.h"
 #include "engine/bridge/scan_optimizer.h"
+#include "engine/bridge/scan_registry.h"
 #include "engine/bridge/scan_run.h"
 #include "engine/bridge/scan_statistics.h"
 
@@ -20,49 +18,9 @@ namespace tarn::engine {
 using duckdb::ClientContext;
 using duckdb::FunctionData;
 
-// The optimiser compares and copies plans by serialising them. A scan is written as its place in
-// this list of the statement's distinct scans.
-class ScanRegistry : public duckdb::ClientContextState {
- public:
-  static ScanRegistry& Of(ClientContext& context) {
-    return *context.registered_state->GetOrCreate<ScanRegistry>("lake_scans");
-  }
-
-  uint64_t PlaceOf(const BoundScan& scan) {
-    const auto found =
-        std::ranges::find_if(scans_, [&](const auto& known) { return scan.Equals(*known); });
-    if (found != scans_.end()) return static_cast<uint64_t>(found - scans_.begin());
-    scans_.push_back(scan.Copy());
-    return scans_.size() - 1;
-  }
-
-  duckdb::unique_ptr<FunctionData> CopyOf(uint64_t place) const {
-    if (place >= scans_.size()) {
-      throw duckdb::SerializationException("a plan cannot outlive its statement");
-    }
-    return scans_[place]->Copy();
-  }
-
-  using ClientContextState::QueryEnd;
-  void QueryEnd() override { scans_.clear(); }
-
- private:
-  std::vector<duckdb::unique_ptr<FunctionData>> scans_;
-};
-
 namespace {
 
 using Data = duckdb::optional_ptr<FunctionData>;
-
-void Serialize(duckdb::Serializer& out, Data data, const duckdb::TableFunction& /*function*/) {
-  const auto& bound = data->Cast<BoundScan>();
-  out.WriteProperty(100, "scan", bound.registry->PlaceOf(bound));
-}
-
-duckdb::unique_ptr<FunctionData> Deserialize(duckdb::Deserializer& in,
-                                             duckdb::TableFunction& /*function*/) {
-  return ScanRegistry::Of(in.Get<ClientContext&>()).CopyOf(in.ReadProperty<uint64_t>(100, "scan"));
-}
 
 void SetOrder(duckdb::unique_ptr<duckdb::RowGroupOrderOptions> options, Data data) {
   auto& bound = data->Cast<BoundScan>();
@@ -112,8 +70,7 @@ duckdb::TableFunction TableScanFunction() {
   function.get_row_id_columns = [](ClientContext&, Data) {
     return duckdb::vector<duckdb::column_t>{kFileNumberColumn, kPositionColumn};
   };
-  function.serialize = Serialize;
-  function.deserialize = Deserialize;
+  ScanRegistry::Serve<BoundScan>(function);
   function.cardinality = [](ClientContext&, const FunctionData* data) {
     return RowStatistics(data->Cast<BoundScan>());
   };

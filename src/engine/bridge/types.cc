@@ -154,6 +154,8 @@ LogicalType ToDuckDb(const table::Type& type) {
   CheckFailed("a known type", __FILE__, __LINE__);
 }
 
+std::string TypeName(const table::Type& type) { return ToDuckDb(type).ToString(); }
+
 Value ToValue(const table::Literal& literal, const table::Type& type) {
   if (table::IsNull(literal)) return Value(ToDuckDb(type));
   switch (type.kind) {

@@ -20,6 +20,7 @@
 
 #include "base/error.h"
 #include "storage/s3/failure.h"
+#include "storage/s3/sdk.h"
 
 namespace tarn::storage::s3 {
 namespace {
@@ -101,10 +102,39 @@ std::string TakeBytes(model::GetObjectResult& result) {
   return std::move(dynamic_cast<std::stringstream&>(result.GetBody())).str();
 }
 
-}  // namespace
+class Client final : public remote::Client {
+ public:
+  using Text = const std::string&;
 
-Client::Client(Settings settings, RequestCounters& counters, Clock& clock, StopSwitch stop)
-    : sdk_(std::move(settings)), counters_(counters), clock_(clock), stop_(std::move(stop)) {}
+  Client(Settings settings, RequestCounters& counters, Clock& clock, StopSwitch stop)
+      : sdk_(std::move(settings)), counters_(counters), clock_(clock), stop_(std::move(stop)) {}
+
+  std::string Origin(Text url) override;
+  Head HeadObject(Text url) override;
+  std::string GetObject(Text url) override;
+  std::string GetRange(Text url, int64_t offset, std::span<char> into) override;
+  void PutObject(Text url, std::string_view bytes) override;
+  bool CanWriteIfAbsent(Text url) override {
+    return sdk_.EndpointOf(ParseUrl(url)) != kGoogleEndpoint;
+  }
+  void PutNewObject(Text url, std::string_view bytes, Text token) override;
+  void DeleteObject(Text url) override;
+  Page ListObjects(const PageRequest& wanted) override;
+  std::string CreateUpload(Text url, Text token) override;
+  std::string UploadPart(Text url, Text id, int number, std::string_view bytes) override;
+  void CompleteUpload(Text url, const Parts& parts, bool only_new) override;
+  void AbortUpload(Text url, Text id) override;
+
+ private:
+  template <typename Request, typename Call>
+  auto Send(std::string_view verb, Text url, std::atomic<int64_t>& counter, Request& request,
+            const Call& call);
+
+  Sdk sdk_;
+  RequestCounters& counters_;
+  Clock& clock_;
+  StopSwitch stop_;
+};
 
 template <typename Request, typename Call>
 auto Client::Send(std::string_view verb, const std::string& url, std::atomic<int64_t>& counter,
@@ -116,6 +146,9 @@ auto Client::Send(std::string_view verb, const std::string& url, std::atomic<int
       throw Error(Code::kInvalid, "cannot {} {}: a key has 1 to {} bytes", verb, url, kMaxKeyBytes);
     }
     request.SetKey(place.key);
+  }
+  for (const auto& [name, value] : sdk_.settings().headers) {
+    request.SetAdditionalCustomHeaderValue(name, value);
   }
   const std::stop_token stop = stop_.token();
   std::optional<Duration> deadline;
@@ -142,6 +175,16 @@ auto Client::Send(std::string_view verb, const std::string& url, std::atomic<int
     if (redirected || region.empty() || region == route.region) throw Explain(failure);
     sdk_.SetRegion(place, region);
   }
+}
+
+std::string Client::Origin(const std::string& url) {
+  const Settings& settings = sdk_.settings();
+  std::string origin =
+      Format("s3 {} {} {} {}", sdk_.EndpointOf(ParseUrl(url)), static_cast<int>(settings.signer),
+             settings.access_key_id, settings.role.arn);
+  for (const auto& [name, value] : settings.headers) origin += Format(" {}={}", name, value);
+  using Aws::Utils::HashingUtils;
+  return HashingUtils::HexEncode(HashingUtils::CalculateSHA256(origin));
 }
 
 Client::Head Client::HeadObject(const std::string& url) {
@@ -213,30 +256,42 @@ void Client::DeleteObject(const std::string& url) {
        [&](const Route& route) { return route.client.DeleteObject(request); });
 }
 
-Client::Page Client::ListObjects(const std::string& folder_url, const std::string& next) {
-  const std::string prefix = ParseUrl(folder_url).key;
+Page Client::ListObjects(const PageRequest& wanted) {
+  const std::string prefix = ParseUrl(wanted.prefix).key;
   model::ListObjectsV2Request request;
   request.SetPrefix(prefix);
   request.SetEncodingType(model::EncodingType::url);  // XML cannot carry every key.
-  if (!next.empty()) request.SetContinuationToken(next);
-  const auto result = Send("list", folder_url, counters_.lists, request,
+  if (wanted.by_folder) request.SetDelimiter("/");
+  if (!wanted.token.empty()) {
+    request.SetContinuationToken(wanted.token);
+  } else if (wanted.after.starts_with(wanted.prefix)) {
+    request.SetStartAfter(prefix + wanted.after.substr(wanted.prefix.size()));
+  }
+  const auto result = Send("list", wanted.prefix, counters_.lists, request,
                            [&](const Route& route) { return route.client.ListObjectsV2(request); });
   Page page;
   if (result.GetIsTruncated()) page.next = result.GetNextContinuationToken();
   if (result.GetName().empty() ||
-      (result.GetIsTruncated() && (page.next.empty() || page.next == next))) {
+      (result.GetIsTruncated() && (page.next.empty() || page.next == wanted.token))) {
     throw Error(Code::kUnavailable,
                 "cannot list {}: the reply is not a whole S3 listing; check AWS_ENDPOINT_URL",
-                folder_url);
+                wanted.prefix);
   }
-  for (const model::Object& object : result.GetContents()) {
+  const auto url_of = [&](const std::string& encoded) -> std::optional<std::string> {
     const std::string key = result.GetEncodingType() == model::EncodingType::url
-                                ? Aws::Utils::StringUtils::URLDecode(object.GetKey().c_str())
-                                : object.GetKey();
-    const bool folder_marker = key.ends_with('/') && object.GetSize() == 0;
-    if (folder_marker || !key.starts_with(prefix)) continue;
-    page.objects.push_back({folder_url + key.substr(prefix.size()), object.GetSize(),
-                            ToInstant(object.GetLastModified()), object.GetETag()});
+                                ? Aws::Utils::StringUtils::URLDecode(encoded.c_str())
+                                : encoded;
+    if (!key.starts_with(prefix)) return std::nullopt;
+    return wanted.prefix + key.substr(prefix.size());
+  };
+  for (const model::Object& object : result.GetContents()) {
+    const std::optional<std::string> url = url_of(object.GetKey());
+    if (!url || (url->ends_with('/') && object.GetSize() == 0)) continue;  // A folder's marker.
+    page.objects.push_back(
+        {*url, object.GetSize(), ToInstant(object.GetLastModified()), object.GetETag()});
+  }
+  for (const model::CommonPrefix& folder : result.GetCommonPrefixes()) {
+    if (auto url = url_of(folder.GetPrefix())) page.folders.push_back(*std::move(url));
   }
   return page;
 }
@@ -261,15 +316,15 @@ std::string Client::UploadPart(const std::string& url, const std::string& id, in
   return result.GetETag();
 }
 
-void Client::CompleteUpload(const std::string& url, const std::string& id,
-                            const std::vector<std::string>& etags) {
-  model::CompletedMultipartUpload parts;
-  for (int number = 1; const std::string& etag : etags) {
-    parts.AddParts(model::CompletedPart().WithPartNumber(number++).WithETag(etag));
+void Client::CompleteUpload(const std::string& url, const Parts& parts, bool only_new) {
+  model::CompletedMultipartUpload list;
+  for (int number = 1; const std::string& etag : parts.names) {
+    list.AddParts(model::CompletedPart().WithPartNumber(number++).WithETag(etag));
   }
   model::CompleteMultipartUploadRequest request;
-  request.SetUploadId(id);
-  request.SetMultipartUpload(std::move(parts));
+  request.SetUploadId(parts.id);
+  request.SetMultipartUpload(std::move(list));
+  if (only_new) request.SetIfNoneMatch("*");
   const auto result = Send("write", url, counters_.puts, request, [&](const Route& route) {
     return route.client.CompleteMultipartUpload(request);
   });
@@ -283,6 +338,13 @@ void Client::AbortUpload(const std::string& url, const std::string& id) {
   request.SetUploadId(id);
   Send("abandon", url, counters_.deletes, request,
        [&](const Route& route) { return route.client.AbortMultipartUpload(request); });
+}
+
+}  // namespace
+
+std::unique_ptr<remote::Client> MakeClient(Settings settings, RequestCounters& counters,
+                                           Clock& clock, StopSwitch stop) {
+  return std::make_unique<Client>(std::move(settings), counters, clock, std::move(stop));
 }
 
 }  // namespace tarn::storage::s3

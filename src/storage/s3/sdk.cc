@@ -11,6 +11,8 @@
 #include <aws/s3/S3EndpointProvider.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "storage/s3/roles.h"
 
 namespace tarn::storage::s3 {
 namespace {
@@ -110,9 +112,10 @@ class LazyChain final : public Aws::Auth::AWSCredentialsProviderChain {
  public:
   using Config = Aws::Client::ClientConfiguration::CredentialProviderConfiguration;
 
-  explicit LazyChain(const Config& config) {
+  LazyChain(const Config& config, const Aws::Client::ClientConfiguration& sts) {
     AddProvider(std::make_shared<Aws::Auth::EnvironmentAWSCredentialsProvider>());
     AddProvider(std::make_shared<Lazy<Aws::Auth::ProfileCredentialsProvider>>(config));
+    if (auto web = WebIdentity(sts)) AddProvider(web);
     AddProvider(std::make_shared<Lazy<Aws::Auth::DefaultAWSCredentialsProviderChain>>(config));
   }
 
@@ -134,8 +137,9 @@ class LazyChain final : public Aws::Auth::AWSCredentialsProviderChain {
   };
 };
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> MakeCredentials(const Settings& settings,
-                                                                   LazyChain::Config chain) {
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> MakeCredentials(
+    const Settings& settings, LazyChain::Config chain,
+    const Aws::Client::ClientConfiguration& sts) {
   if (settings.signer == Signer::kNobody) {
     return std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
   }
@@ -145,7 +149,7 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> MakeCredentials(const Setting
   }
   chain.region = settings.region;
   chain.imdsConfig.disableImds = false;  // An instance's role is the chain's last resort.
-  return std::make_shared<LazyChain>(chain);
+  return std::make_shared<LazyChain>(chain, sts);
 }
 
 struct Users {
@@ -211,23 +215,31 @@ Sdk::Running::~Running() {
   if (--users.count == 0) Aws::ShutdownAPI(users.options);
 }
 
-Sdk::Sdk(Settings settings) : settings_(std::move(settings)) {
+Sdk::Sdk(Settings settings) : settings_(std::move(settings)), home_region_(settings_.region) {
   const Aws::S3::S3ClientConfiguration config = BaseConfiguration();
   if (settings_.region.empty()) settings_.region = config.region;
   if (settings_.endpoint.empty()) {
     settings_.endpoint = Aws::Config::GetCachedConfigValue(config.profileName, "endpoint_url");
   }
-  credentials_ = MakeCredentials(settings_, config.credentialProviderConfig);
+  const std::string sts = StsEndpoint(settings_);
+  const Aws::Client::ClientConfiguration sts_config = Configure(settings_, sts, settings_.region);
+  credentials_ = MakeCredentials(settings_, config.credentialProviderConfig, sts_config);
+  if (!settings_.role.arn.empty())
+    credentials_ = AssumeRole(credentials_, settings_.role, sts_config);
 }
 
 Sdk::~Sdk() = default;
 
-Sdk::Route Sdk::RouteTo(const Url& url) {
-  if (settings_.signer != Signer::kNobody) CheckCredentials(url);
-  // There is one set of credentials, so a configured endpoint stands in for Google as for AWS.
+// There is one set of credentials, so a configured endpoint stands in for Google as for AWS.
+const std::string& Sdk::EndpointOf(const Url& url) const {
   const bool replaced =
       url.endpoint.empty() || (url.endpoint == kGoogleEndpoint && !settings_.endpoint.empty());
-  const std::string& endpoint = replaced ? settings_.endpoint : url.endpoint;
+  return replaced ? settings_.endpoint : url.endpoint;
+}
+
+Sdk::Route Sdk::RouteTo(const Url& url) {
+  if (settings_.signer != Signer::kNobody) CheckCredentials(url);
+  const std::string& endpoint = EndpointOf(url);
 
   const std::scoped_lock lock(mutex_);
   const auto known = regions_.find({url.endpoint, url.bucket});
@@ -243,7 +255,11 @@ Sdk::Route Sdk::RouteTo(const Url& url) {
 
 void Sdk::SetRegion(const Url& url, const std::string& region) {
   const std::scoped_lock lock(mutex_);
-  regions_[{url.endpoint, url.bucket}] = region;
+  const bool first = regions_.insert_or_assign({url.endpoint, url.bucket}, region).second;
+  if (!first || home_region_.empty() || region == home_region_) return;
+  log::Notice(
+      Format("bucket {} is in {}, not in {}; bytes that cross regions are slower and are billed",
+             url.bucket, region, home_region_));
 }
 
 // Without this, the SDK would send the request unsigned, and the reply would blame permissions.

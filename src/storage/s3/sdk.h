@@ -33,6 +33,7 @@ class Sdk {
   ~Sdk();
 
   const Settings& settings() const { return settings_; }
+  const std::string& EndpointOf(const Url& url) const;
   Route RouteTo(const Url& url);  // Code::kDenied if there are no credentials.
   void SetRegion(const Url& url, const std::string& region);
 
@@ -50,6 +51,7 @@ class Sdk {
 
   Running running_;
   Settings settings_;
+  std::string home_region_;  // Empty unless the user has set one.
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
   std::atomic<bool> had_credentials_ = false;
   std::mutex mutex_;

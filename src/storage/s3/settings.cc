@@ -40,6 +40,8 @@ std::string Encryption(const std::string& kms_key_id) {
   return mode;
 }
 
+}  // namespace
+
 // The system's list comes before libcurl's own, since a company's authority is added there.
 std::string CaFile() {
   if (std::string file = Variable({"AWS_CA_BUNDLE", "SSL_CERT_FILE"}); !file.empty()) return file;
@@ -49,8 +51,6 @@ std::string CaFile() {
   }
   return "";
 }
-
-}  // namespace
 
 Settings ReadSettings() {
   Settings settings;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,15 @@ namespace tarn::storage::s3 {
 inline constexpr std::string_view kGoogleEndpoint = "https://storage.googleapis.com";
 
 enum class Signer : uint8_t { kEnvironment, kGivenKeys, kNobody };
+
+// A role to assume, with the signer's credentials.
+struct Role {
+  std::string arn;  // Empty for none.
+  std::string session_name;
+  std::string external_id;
+
+  bool operator==(const Role& other) const = default;
+};
 
 // How to reach S3. docs/storage.md lists the variables that ReadSettings() takes it from.
 struct Settings {
@@ -23,11 +33,16 @@ struct Settings {
   std::string access_key_id;  // These three are for kGivenKeys.
   std::string secret_access_key;
   std::string session_token;
+  Role role;
+  std::map<std::string, std::string> headers;  // Added to every request.
 
   bool operator==(const Settings& other) const = default;
 };
 
 Settings ReadSettings();  // Code::kInvalid for a wrong value.
+
+// The file of trusted certificates. Empty for the one that libcurl was built with.
+std::string CaFile();
 
 // From $AWS_ENDPOINT_URL_S3 or $AWS_ENDPOINT_URL, with no trailing slash. Empty if neither is set.
 std::string EndpointFromEnvironment();

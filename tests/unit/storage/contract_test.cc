@@ -1,4 +1,5 @@
-// Runs on the local store, and on S3 too if TARN_TEST_S3_ENDPOINT and TARN_TEST_S3_BUCKET are set.
+// Runs on the local store; on S3 too if TARN_TEST_S3_ENDPOINT and TARN_TEST_S3_BUCKET are set, and
+// on Azure if TARN_TEST_AZURE_CONTAINER is.
 
 #include <gmock/gmock.h>
 
@@ -9,8 +10,8 @@
 
 #include "base/parallel.h"
 #include "storage/location.h"
+#include "storage/remote/upload.h"
 #include "storage/routing_store.h"
-#include "storage/s3/upload.h"
 #include "support/errors.h"
 #include "support/process.h"
 #include "support/temp_folder.h"
@@ -25,6 +26,11 @@ using testing::Pair;
 
 std::vector<std::string> RemoteKinds() {
   if (GetEnv("TARN_TEST_S3_ENDPOINT")) return {"s3"};
+  return {};
+}
+
+std::vector<std::string> AzureKinds() {
+  if (GetEnv("TARN_TEST_AZURE_CONTAINER")) return {"azure"};
   return {};
 }
 
@@ -61,9 +67,12 @@ class Contract : public testing::TestWithParam<std::string> {
   test::TempFolder folder_;
   Random random_;
   RoutingStore store_{SystemClock(), random_};
-  std::string root_ = GetParam() == "local"
-                          ? folder_.Url("root")
-                          : GetEnv("TARN_TEST_S3_BUCKET").value_or("") + '/' + random_.Uuid();
+  std::string root_ =
+      GetParam() == "local"
+          ? folder_.Url("root")
+          : GetEnv(GetParam() == "s3" ? "TARN_TEST_S3_BUCKET" : "TARN_TEST_AZURE_CONTAINER")
+                    .value_or("") +
+                '/' + random_.Uuid();
 };
 
 TEST_P(Contract, ReadsWhatWasLastWritten) {
@@ -140,7 +149,8 @@ TEST_P(Contract, ListsPastOnePageAndStopsWhenAsked) {
 }
 
 TEST_P(Contract, AnUploadAppearsWholeOrNotAtAll) {
-  for (const size_t size : {size_t{100}, s3::kPartBytes + 1, (4 * s3::kPartBytes) + 12345}) {
+  for (const size_t size :
+       {size_t{100}, remote::kPartBytes + 1, (4 * remote::kPartBytes) + 12345}) {
     const std::string bytes = Noise(size);
     const std::string url = At(std::to_string(size));
     store_.StartUpload(url)->Write(bytes);
@@ -156,7 +166,7 @@ TEST_P(Contract, AnUploadAppearsWholeOrNotAtAll) {
 }
 
 TEST_P(Contract, PutsAnObjectOfSeveralWholeParts) {
-  const std::string bytes = Noise(2 * s3::kPartBytes);
+  const std::string bytes = Noise(2 * remote::kPartBytes);
   store_.Put(At("large"), bytes);
   EXPECT_TRUE(Read(At("large"), 0, bytes.size()) == bytes);
 }
@@ -204,12 +214,51 @@ TEST_P(CalmContract, ASmallObjectCostsOneRequestEachWay) {
   Read(At("a"), 1, 2);
   Sizes(root_);
   store_.Delete(At("a"));
-  const RequestCounters& counted = store_.counters();
+  const RequestCounters& counted =
+      GetParam() == "local" ? store_.local_counters() : store_.counters();
   EXPECT_THAT((std::vector<int64_t>{counted.puts, counted.gets, counted.lists, counted.deletes,
                                     counted.bytes_written, counted.bytes_read}),
               ElementsAre(1, 1, 1, 1, 5, 2));
 }
 
+TEST_P(Contract, ListsByPrefixAndFolder) {
+  for (const char* name : {"a", "b c+%/1", "b c+%/d/2", "b.", "b한"}) store_.Put(At(name), "x");
+  const Page page = store_.ListPage({.prefix = At("b"), .by_folder = true});
+  EXPECT_THAT(page.objects, ElementsAre(testing::Field(&ObjectInfo::url, At("b.")),
+                                        testing::Field(&ObjectInfo::url, At("b한"))));
+  EXPECT_THAT(page.folders, ElementsAre(At("b c+%/")));
+  EXPECT_EQ(page.next, "");
+}
+
+TEST_P(Contract, ReadsOnlyTheVersionThatWasListed) {
+  store_.Put(At("a"), "first");
+  const ObjectInfo listed = store_.ListPage({.prefix = At("a")}).objects.at(0);
+  std::string bytes(2, '\0');
+  store_.ReadVersion(listed, 3, bytes);
+  EXPECT_EQ(bytes, "st");
+  for (const char* later : {"other", "x"}) {
+    store_.Put(At("a"), later);
+    EXPECT_THAT([&] { store_.ReadVersion(listed, 3, bytes); },
+                ThrowsError(Code::kConflict, "replaced"));
+  }
+}
+
+TEST_P(Contract, ANewUploadReplacesNothing) {
+  for (const size_t size : {size_t{1}, remote::kPartBytes + 1}) {
+    const std::string url = At(std::to_string(size));
+    const auto upload = [&](char byte) {
+      const auto started = store_.StartNewUpload(url);
+      started->Write(std::string(size, byte));
+      started->Finish();
+    };
+    upload('a');
+    EXPECT_THAT([&] { upload('b'); }, ThrowsError(Code::kExists));
+    EXPECT_EQ(Read(url, 0, 1), "a");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Azure, Contract, testing::ValuesIn(AzureKinds()));
+INSTANTIATE_TEST_SUITE_P(Azure, CalmContract, testing::ValuesIn(AzureKinds()));
 INSTANTIATE_TEST_SUITE_P(Local, Contract, testing::Values("local"));
 INSTANTIATE_TEST_SUITE_P(Local, CalmContract, testing::Values("local"));
 INSTANTIATE_TEST_SUITE_P(S3, Contract, testing::ValuesIn(RemoteKinds()));

@@ -1,26 +1,32 @@
-#include "storage/s3/upload.h"
+#include "storage/remote/upload.h"
 
 #include <deque>
 #include <future>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/log.h"
 
-namespace tarn::storage::s3 {
+namespace tarn::storage::remote {
 namespace {
 
 constexpr size_t kPartsInFlight = 2;
 constexpr int kMaxParts = 10'000;  // S3's limit.
 constexpr int kPartsPerDoubling = 2'000;
 
-class S3Upload final : public Upload {
+class PartedUpload final : public Upload {
  public:
-  S3Upload(Client& client, const Retrier& retrier, std::string url, std::string token)
-      : client_(client), retrier_(retrier), url_(std::move(url)), token_(std::move(token)) {}
+  PartedUpload(Client& client, const Retrier& retrier, std::string url, std::string token,
+               bool only_new)
+      : client_(client),
+        retrier_(retrier),
+        url_(std::move(url)),
+        token_(std::move(token)),
+        only_new_(only_new) {}
 
-  ~S3Upload() override {
+  ~PartedUpload() override {
     in_flight_.clear();  // Waits, since a part that lands after the abort would be kept.
     if (id_.empty()) return;
     try {
@@ -49,20 +55,20 @@ class S3Upload final : public Upload {
 
   void Finish() override {
     TARN_CHECK(std::exchange(usable_, false));
-    if (parts_ == 0) {
-      retrier_.Run([&] { client_.PutObject(url_, buffer_); });
-    } else {
-      SendPart();
-      while (!in_flight_.empty()) AwaitPart();
-      retrier_.Run([&] { Complete(); });
-      id_.clear();
+    if (parts_ > 0) SendPart();
+    while (!in_flight_.empty()) AwaitPart();
+    if (only_new_ && !client_.CanWriteIfAbsent(url_)) {
+      retrier_.Run([&] { CheckAbsent(); });
+      only_new_ = false;
     }
+    retrier_.Run([&] { Complete(); });
+    id_.clear();
     std::string().swap(buffer_);
   }
 
  private:
   struct SentPart {
-    std::string etag;
+    std::string name;
     std::string buffer;  // To fill again.
   };
 
@@ -79,7 +85,7 @@ class S3Upload final : public Upload {
     SentPart part{.buffer = std::exchange(buffer_, std::move(next))};
     in_flight_.push_back(
         std::async(std::launch::async, [this, number = ++parts_, part = std::move(part)]() mutable {
-          retrier_.Run([&] { part.etag = client_.UploadPart(url_, id_, number, part.buffer); });
+          retrier_.Run([&] { part.name = client_.UploadPart(url_, id_, number, part.buffer); });
           return std::move(part);
         }));
   }
@@ -87,16 +93,32 @@ class S3Upload final : public Upload {
   std::string AwaitPart() {
     SentPart part = in_flight_.front().get();
     in_flight_.pop_front();
-    etags_.push_back(std::move(part.etag));
+    names_.push_back(std::move(part.name));
     return std::move(part.buffer);
   }
 
-  void Complete() {
+  std::optional<std::string> StoredToken() {
     try {
-      client_.CompleteUpload(url_, id_, etags_);
+      return client_.HeadObject(url_).token;
     } catch (const Error& error) {
-      // The upload is also gone if an earlier try completed it, and only the reply was lost.
-      if (error.code() != Code::kNotFound || client_.HeadObject(url_).token != token_) throw;
+      if (error.code() != Code::kNotFound) throw;
+      return std::nullopt;
+    }
+  }
+
+  void CheckAbsent() {
+    if (StoredToken()) throw Error(Code::kExists, "cannot write {}: it exists already", url_);
+  }
+
+  void Complete() {
+    if (parts_ == 0 && !only_new_) return client_.PutObject(url_, buffer_);
+    try {
+      if (parts_ == 0) return client_.PutNewObject(url_, buffer_, token_);
+      client_.CompleteUpload(url_, {.id = id_, .token = token_, .names = names_}, only_new_);
+    } catch (const Error& error) {
+      // An earlier try may have succeeded, and only its reply been lost.
+      const bool repeated = error.code() == Code::kNotFound || error.code() == Code::kExists;
+      if (!repeated || StoredToken() != token_) throw;
     }
   }
 
@@ -104,10 +126,11 @@ class S3Upload final : public Upload {
   const Retrier& retrier_;
   std::string url_;
   std::string token_;
+  bool only_new_;
   std::string id_;  // While there is an upload to abort.
   std::string buffer_;
   int parts_ = 0;
-  std::vector<std::string> etags_;
+  std::vector<std::string> names_;
   std::deque<std::future<SentPart>> in_flight_;
   bool usable_ = true;  // False after a failure, which may have lost bytes.
 };
@@ -115,8 +138,9 @@ class S3Upload final : public Upload {
 }  // namespace
 
 std::unique_ptr<Upload> MakeUpload(Client& client, const Retrier& retrier, std::string url,
-                                   std::string token) {
-  return std::make_unique<S3Upload>(client, retrier, std::move(url), std::move(token));
+                                   std::string token, bool only_new) {
+  return std::make_unique<PartedUpload>(client, retrier, std::move(url), std::move(token),
+                                        only_new);
 }
 
-}  // namespace tarn::storage::s3
+}  // namespace tarn::storage::remote

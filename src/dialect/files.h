@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/commands.h"
+#include "dialect/cursor.h"
+#include "dialect/edits.h"
+#include "files/hints.h"
+
+// The syntax of s3() and its kin.
+namespace tarn::dialect {
+
+bool IsFileFunction(std::string_view lower_case);
+
+// Reads `headers(…)` or `extra_credentials(…)`, if one is next, as the named arguments that it
+// stands for. `headers` has a line of `name: value` for each.
+bool ReadArgumentGroup(Cursor& in, std::vector<EngineArgument>& arguments);
+// Turns those in the call whose "(" is at `open` into named arguments at its end.
+void RewriteArgumentGroups(const Tokens& tokens, size_t open, Edits& edits);
+
+// 'ts DateTime, n UInt64'. The fields have no ids.
+std::vector<table::Field> ParseStructure(const std::string& text);
+// Throws for a type in `span` such as DateTime('Asia/Seoul'), since text with no zone is read as
+// UTC.
+void RefuseLocalTimes(const Tokens& tokens, Span span);
+
+files::Hints ReadHints(std::string_view sql);
+
+}  // namespace tarn::dialect
