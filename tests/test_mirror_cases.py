@@ -1,6 +1,7 @@
 """Small inputs that broke other replicators. data/postgres_cases.json says how."""
 
 import json
+import re
 from datetime import datetime
 from decimal import Decimal
 from math import inf
@@ -40,10 +41,15 @@ ALTERS_VALUES = {"pg12", "pg13"}
 
 
 @pytest.fixture
-def play(db, follow):
+def play(postgres, db, follow):
+    def spell(statement):
+        if postgres.major_version >= 14:  # Only then can a numeric be infinite.
+            return statement
+        return re.sub(r"('-?Infinity'),'-?Infinity'", r"\1,'NaN'", statement)
+
     def run(case, status=0):
-        db.execute(*CASES[case]["setup"])
-        return follow(*CASES[case]["changes"], status=status)
+        db.execute(*map(spell, CASES[case]["setup"]))
+        return follow(*map(spell, CASES[case]["changes"]), status=status)
 
     return run
 
@@ -65,6 +71,8 @@ def test_case_gives_the_expected_rows(case, play, mirror):
 def test_pg11_a_generated_column_is_right_or_left_out_with_a_notice(
     play, postgres, db, tarn, mirror
 ):
+    if postgres.major_version < 12:
+        pytest.skip("generated columns came with PostgreSQL 12")
     play("pg11")
     if postgres.major_version >= 18:
         expected = [(1, 4, 16, "a"), (2, 3, 9, "b"), (3, 5, 25, "c")]

@@ -131,7 +131,10 @@ def test_lake_follows(name, db, mirror, follow):
     db.execute(*setup)
     follow(*changes)
     mirror.assert_equal()
-    assert set(mirror.copies().values()) == {1}
+    key_is_not_logged = (
+        name == "key_is_itself_out_of_line" and db.value("SHOW server_version_num") == "110005"
+    )
+    assert set(mirror.copies().values()) == {2 if key_is_not_logged else 1}
     assert mirror.lake.tables() == sorted(mirror.source_tables())
 
 

@@ -134,8 +134,12 @@ def test_status_and_system_tables_describe_the_mirror(db, tarn, mirror):
 
 
 @pytest.mark.versions
-def test_an_idle_mirror_frees_the_log_without_committing(postgres, db, lake, mirror):
-    db.execute(f"ALTER DATABASE {db.name} SET wal_sender_timeout = '2s'")
+def test_an_idle_mirror_frees_the_log_without_committing(postgres, db, lake, mirror, request):
+    def set_timeout(value):
+        db.execute(f"ALTER SYSTEM SET wal_sender_timeout = {value}", "SELECT pg_reload_conf()")
+
+    request.addfinalizer(lambda: set_timeout("DEFAULT"))
+    set_timeout("'2s'")
     sender = "SELECT active_pid FROM pg_replication_slots WHERE database = %s AND NOT temporary"
     with mirror.stream() as running:
         before = lake.metadata_locations(), db.value(sender, [db.name])

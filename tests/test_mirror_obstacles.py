@@ -41,7 +41,7 @@ def test_a_backlog_is_read_on_any_version(db, mirror):
     db.execute("INSERT INTO t SELECT generate_series(1, 1000)")
     mirror.once()
     mirror.assert_equal()
-    advances_safely = db.value("SHOW server_version_num") != "160004"
+    advances_safely = db.value("SHOW server_version_num") not in {"110005", "160004"}
     assert bool(mirror.events("backlog")) == advances_safely
 
 

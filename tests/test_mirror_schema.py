@@ -153,7 +153,7 @@ def test_a_running_mirror_notices_a_silent_change_by_itself(db, mirror):
         mirror.await_equal(running)
 
 
-def test_harmless_maintenance_copies_nothing(mirror, follow):
+def test_harmless_maintenance_copies_nothing(postgres, mirror, follow):
     follow(
         "VACUUM FULL t",
         "VACUUM (FREEZE, ANALYZE)",
@@ -169,7 +169,8 @@ def test_harmless_maintenance_copies_nothing(mirror, follow):
         "UPDATE t SET m = CASE id WHEN 1 THEN 'new'::mood ELSE 'newer' END",
     )
     mirror.assert_equal()
-    assert mirror.copies() == {"public.t": 1, "public.p": 1}
+    # Before version 13 nothing shows that a partition with rows was made by PARTITION OF.
+    assert mirror.copies() == {"public.t": 1, "public.p": 1 if postgres.major_version >= 13 else 2}
 
 
 def test_a_partition_changed_while_detached_loses_nothing(mirror, follow):

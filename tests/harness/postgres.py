@@ -24,6 +24,7 @@ SETTINGS = {
     "max_replication_slots": "20",
     "max_wal_senders": "20",
     "timezone": "UTC",
+    "extra_float_digits": "3",  # Or before version 12 a double's text is rounded.
     "fsync": "off",
 }
 
