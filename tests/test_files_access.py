@@ -64,6 +64,12 @@ def test_inline_keys_are_shown_nowhere(tarn, minio, files, one):
         f"INSERT INTO FUNCTION {source} SELECT 1",
         f"CREATE TABLE t ENGINE = {source}; SHOW CREATE TABLE t; FROM t",
         f"CREATE VIEW v AS FROM {source}",
+        f"FROM s3('{one}, {files.credentials})",
+        f"INSERT INTO s3('{one}', {files.credentials}) SELECT 1",
+        f"SELECT 1 /* FROM {source} */",
+        f"FROM s3Cluster('c', '{one}', {files.credentials})",
+        f"FROM s3('{one}?X-Amz-Signature=hush-header')",
+        "SET VARIABLE v = 'hush-header'",
         "FROM system.query_log",
     ):
         result = tarn.run("sql", "--format", "jsonl", "-c", statement, status=None)

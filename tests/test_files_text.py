@@ -47,6 +47,7 @@ SAVED = {
     "quoted.tsv": "".join('"' + line.replace(",", '"\t"') + '"\n' for line in CLEAN.split()),
     "two_members.csv.gz": gzip.compress(CLEAN[:25].encode()) + gzip.compress(CLEAN[25:].encode()),
     "two_streams.csv.bz2": bz2.compress(CLEAN[:25].encode()) + bz2.compress(CLEAN[25:].encode()),
+    "commas.tsv": CLEAN,
     "misnamed.csv": gzip.compress(CLEAN.encode()),
     "no_extension": CLEAN,
     "mark.jsonl": JSON.encode("utf-8-sig"),
@@ -97,7 +98,7 @@ def test_what_is_skipped_is_said(tarn, save):
         ),
         (
             CLEAN.replace(",", ";").replace("1.5", "1,500").replace("20.25", "20,250"),
-            "line 2: in the column price, the comma in '1,500' could mark thousands or a fraction",
+            "line 2: in the column price, the sign in '1,500' could mark thousands or a fraction",
             "input_format_decimal_separator = ','",
         ),
     ],
@@ -183,14 +184,55 @@ def test_a_wider_value_or_a_new_key_after_the_sample_widens_the_columns(tarn, sa
 def test_rows_that_have_been_given_out_cannot_be_widened(tarn, save):
     path = save("a.jsonl", '{"n":1}\n' * 2_000_000 + '{"n":1,"late":true}\n')
     said = tarn.run("sql", "--format", "csv", "-c", f"FROM file('{path}')", status=1).stderr
-    assert "line 2000001: it has the key 'late', which the first rows lack" in said
+    assert "line 2000001: it has the column 'late', which the sample lacks" in said
 
 
-def test_a_column_with_no_value_in_the_sample_is_text_and_says_so(tarn, save):
-    path = save("a.csv", "n,v\n" + "1,\n" * MANY + "2,5\n")
-    result = tarn.run("sql", "--format", "csv", "-c", f"SELECT max(v) FROM file('{path}')")
-    assert result.stdout.split() == ["max(v)", "5"]
-    assert "the column v is read as text" in result.stderr
+def test_a_column_with_no_value_in_the_sample_gets_the_type_of_its_later_ones(tarn, save):
+    path = save("a.csv", "n,v\n" + "1,\n" * MANY + "2,5\n3,10\n")
+    assert tarn.value(f"SELECT max(v) FROM file('{path}')") == 10
+    path = save("a.jsonl", '{"s":{"a":null},"l":[]}\n' * MANY + '{"s":{"a":5},"l":[1]}\n')
+    assert tarn.tuples(f"SELECT max(s.a), max(l) FROM file('{path}')") == [(5, [1])]
+
+
+def test_headers_are_not_taken_for_rows_nor_rows_for_headers(tarn, save):
+    for n in range(6):
+        path = save(f"a/{n}.csv", "id,n\n" + "1,2\n" * (n > 3))
+    assert tarn.value(f"SELECT count() FROM file('{path.parent}/*')") == 2
+    path = save("a/words.csv", "product,colour\nPen,red\n")
+    assert "may be a header or a row" in tarn.refusal(f"SELECT id FROM file('{path.parent}/*')")
+    path = save("b.csv", "name,score\nAnn,n/a,\nBo,5,\nCy,6,\n")
+    assert tarn.value(f"SELECT min(name) FROM file('{path}', CSVWithNames)") == "Ann"
+    path = save("c.csv", "Report\nname;city\nAnn;Paris\n")
+    assert tarn.sql(f"FROM file('{path}', CSVWithNames)") == [{"name": "Ann", "city": "Paris"}]
+    path = save("d.tsv", 'n\ts\n1\t"two\nlines"\n2\tx\n')
+    assert tarn.tuples(f"FROM file('{path}')") == [(1, "two\nlines"), (2, "x")]
+
+
+def test_a_point_among_semicolons_may_mark_thousands(tarn, save):
+    path = save("a.csv", "id;amount\n" + "1;1.234\n" * 150 + "2;2,5\n")
+    query = f"SELECT sum(amount) FROM file('{path}')"
+    assert "line 2: in the column amount, the sign in '1.234'" in tarn.refusal(query)
+    assert tarn.value(f"{query} SETTINGS input_format_decimal_separator = ','") == 185102.5
+
+
+def test_the_order_of_day_and_month_holds_for_every_block(tarn, save):
+    path = save("a.csv", "day\n31/01/2026\n" + "01/02/2026\n" * 900_000)
+    assert tarn.value(f"SELECT max(day) FROM file('{path}')") == "2026-02-01"
+
+
+def test_folders_give_columns_in_any_case_but_only_once(tarn, save):
+    path = save("year=2026/a.parquet", parquet({"x": [1]}))
+    assert tarn.tuples(f"FROM file('{path}', Parquet, 'x Int64, Year Int64')") == [(1, 2026)]
+    path = save("year=2026/year=2027/a.parquet", parquet({"x": [1]}))
+    assert "give year two values" in tarn.refusal(f"FROM file('{path}')")
+    assert tarn.value(f"SELECT v FROM file('{save('v=1.10/a.csv', '1')}')") == "1.10"
+
+
+def test_a_structure_changes_no_value_of_a_typed_file(tarn, save):
+    path = save("a.parquet", parquet({"huge": [1e300], "fine": [1.005], "n": [100]}))
+    for structure in ("huge Float32", "fine Decimal(5, 2)", "n Bool", "fine Int32"):
+        assert "cannot read column" in tarn.refusal(f"FROM file('{path}', Parquet, '{structure}')")
+    assert tarn.value(f"FROM file('{path}', Parquet, 'fine Decimal(5, 3)')") == Decimal("1.005")
 
 
 @pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
@@ -211,6 +253,13 @@ def test_files_are_united_by_name(tarn, save, extension):
     ]
     assert tarn.value(f"SELECT sum(extra) FROM {source}") == 7
     assert tarn.value(f"SELECT sum(v) FROM {source}") == Decimal("20.5")
+    for query in (
+        f"SELECT DISTINCT ON (id) * FROM {source}",
+        f"WITH c AS (SELECT 1) FROM {source}",
+    ):
+        assert "extra" in tarn.sql(query)[0]
+    said = tarn.run("sql", "-c", f"SELECT sum(id) FROM {source}").stderr
+    assert "has the column 'extra', which the sample lacks" in said
     assert 'column "absent" not found' in tarn.refusal(f"SELECT absent FROM {source}")
 
 

@@ -196,3 +196,33 @@ def test_tables_from_a_query_or_from_files_and_a_load_into_iceberg(tarn, files):
         f"s3('{files.url}/m/*')"
     )
     assert tarn.tuples("SELECT sum(n), max(f) FROM t") == [(3, "a.jsonl")]
+
+
+def test_a_table_gives_back_just_what_was_inserted(tarn, files):
+    engine = f"ENGINE = S3('{files.url}/ts={{_partition_id}}/d.parquet') PARTITION BY toDate(ts)"
+    tarn.sql(f"CREATE TABLE t (ts DateTime) {engine} SETTINGS s3_create_new_file_on_insert = 1")
+    files.put({"ts=old/backup/d.parquet": "not this table's"})
+    times = [("2026-01-01 10:11:12",), ("2026-01-01 11:00:00",)]
+    tarn.sql(";".join(f"INSERT INTO t VALUES ('{time}')" for (time,) in times))
+    assert tarn.tuples("FROM t ORDER BY ts") == times
+    tarn.sql("INSERT INTO t SETTINGS s3_truncate_on_insert = 1 VALUES ('2026-01-01 12:00:00')")
+    assert tarn.tuples("FROM t") == [("2026-01-01 12:00:00",)]
+
+
+def test_a_failed_replacement_deletes_only_what_it_added(tarn, files):
+    files.put({"x_b.csv": "old"})
+    insert = f"""INSERT INTO FUNCTION s3('{files.url}/x_{{_partition_id}}.csv') PARTITION BY p
+                 SETTINGS s3_truncate_on_insert = 1 SELECT unnest(['', 'a', 'b', 'c*']) AS p"""
+    assert "'c*' cannot be part" in tarn.refusal(insert)
+    assert files.listing() == ["x_b.csv"]
+
+
+def test_clickhouses_own_example(tarn, files):
+    tarn.sql(f"""INSERT INTO FUNCTION s3('{files.url}/{{_partition_id}}.parquet')
+                 PARTITION BY rand() % 3 SELECT number FROM numbers(300)
+                 SETTINGS output_format_parquet_compression_method = 'snappy'""")
+    assert files.listing() == ["0.parquet", "1.parquet", "2.parquet"]
+    footer = pq.read_metadata(io.BytesIO(files.get("0.parquet")))
+    assert footer.row_group(0).column(0).compression == "SNAPPY"
+    assert tarn.value(f"SELECT sum(number) FROM s3('{files.url}/*')") == sum(range(300))
+    assert tarn.tuples("FROM numbers(5, 2)") == [(5,), (6,)]

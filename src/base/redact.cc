@@ -27,8 +27,8 @@ std::string HideInUrl(std::string_view word, Cover cover) {
 std::string HideInWord(std::string_view word, Cover cover) {
   const std::string lower = ToLower(word);
   size_t keyword = kNone;
-  for (const char* name :
-       {"password=", "accountkey=", "sharedaccesssignature=", "?sig=", "&sig="}) {
+  for (const char* name : {"password=", "accountkey=", "signature=", "security-token=",
+                           "-credential=", "?sig=", "&sig="}) {
     keyword = std::min(keyword, lower.find(name));
   }
   if (keyword == kNone) return HideInUrl(word, cover);

@@ -161,24 +161,30 @@ void RefuseLocalTimes(const Tokens& tokens, Span span) {
 files::Hints ReadHints(std::string_view sql) {
   const Tokens tokens(sql);
   files::Hints hints;
-  int open_selects = 0;
+  std::vector<bool> selecting{false};  // For each open parenthesis.
   bool filtering = false;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token token = tokens[i];
     const Token before = tokens[i - 1];
-    if (token.Is("select")) ++open_selects;
-    // DuckDB's FROM needs no SELECT before it.
+    // DuckDB's FROM needs no SELECT before it. A function's, as in EXTRACT, has an operand.
     const bool bare_from =
-        token.Is("from") && open_selects == 0 && !before.IsAny({"delete", "distinct"});
+        token.Is("from") && !selecting.back() && !before.IsAny({"delete", "distinct"});
+    if (token.Is("("))
+      selecting.push_back(before.IsAny({"extract", "substring", "trim", "overlay"}));
+    if (token.Is(")") && selecting.size() > 1) selecting.pop_back();
+    if (token.IsAny({"select", "update"})) selecting.back() = true;
+    if (token.IsAny({"union", "except", "intersect"})) selecting.back() = false;
     const bool star =
-        token.Is("*") && before.IsAny({"select", "distinct", "all", ",", ".", "set", "insert"});
-    const bool describes =
-        i == 0 && token.IsAny({"describe", "desc", "summarize", "pivot", "unpivot"});
+        token.Is("*") &&
+        (before.IsAny({"select", ".", "set", "insert"}) ||
+         tokens[i + 1].IsAny({"from", ",", "exclude", "replace", "rename", "like", "similar"}));
+    const bool describes = i == 0 && token.IsAny({"describe", "desc", "summarize"});
     hints.all_columns = hints.all_columns || bare_from || star || describes ||
+                        token.IsAny({"natural", "pivot", "unpivot"}) ||
                         (token.Is("columns") && tokens[i + 1].Is("("));
     hints.limited = hints.limited || token.IsAny({"limit", "fetch"});
     if (token.IsAny({"where", "settings", "select", "from"})) filtering = token.Is("where");
-    if (token.Is("from") && (i == 0 || before.Is("("))) hints.all_columns = true;
+
     if (filtering && token.name()) ReadComparison(tokens, i, hints);
   }
   return hints;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/redact.h"
 #include "base/text.h"
@@ -40,10 +41,14 @@ bool IsQuoted(const Token& token) {
 
 // Functions and engines whose arguments after the first may be keys.
 bool TakesKeys(const Token& token) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"iceberg", "icebergs3", "iceberglocal", "icebergazure", "icebergcluster", "s3", "s3queue",
-       "s3cluster", "gcs", "deltalake", "hudi", "azureblobstorage"});
-  return token.name() && std::ranges::count(kNames, ToLower(Unquote(token))) > 0;
+  if (!token.name()) return false;
+  constexpr auto kFamilies =
+      std::to_array<std::string_view>({"iceberg", "s3", "azure", "deltalake", "hudi"});
+  const std::string name = ToLower(Unquote(token));
+  // The last are ClickHouse's alone, but a refused statement is quoted too.
+  return std::ranges::any_of(kFamilies,
+                             [&](std::string_view start) { return name.starts_with(start); }) ||
+         token.IsAny({"url", "postgresql", "mysql", "remote"}) || name == "gcs";
 }
 
 bool NamesFormat(const Token& token) {
@@ -56,8 +61,12 @@ class Places {
  public:
   // `next` is the character after `token` that is not blank.
   bool IsSecret(const Token& token, char next) {
-    const bool secret = Judge(token, next);
-    Follow(token);
+    // With a quote missing, what was meant as text lies between the strings.
+    if (depth_ > 0 && last_.string() && token.offset == last_.end() &&
+        (token.word() || token.number()))
+      garbled_ = true;
+    const bool secret = garbled_ || Judge(token, next);
+    Follow(token, next);
     before_last_ = last_;
     last_ = token;
     return secret;
@@ -67,21 +76,31 @@ class Places {
   bool Judge(const Token& token, char next) const {
     if (token.kind == TokenKind::kSymbol || next == '=') return false;
     if (in_collection_) return token.kind == TokenKind::kString || after_equals_;
+    if (in_variable_ && token.kind == TokenKind::kString) return true;
     if (depth_ == 0 || (arguments_ == 0 && last_.Is("("))) return false;
     if (token.IsAny({"nosign", "'nosign'"}) || NamesFormat(token)) return false;
     if (last_.Is("=") &&
-        before_last_.IsAny({"url", "filename", "format", "structure", "container", "blob_path"}))
+        before_last_.IsAny({"url", "filename", "format", "structure", "container", "blob_path",
+                            "compression", "compression_method", "partition_strategy"}))
       return false;
+    if (depth_ == 1 && last_.Is(",") && token.string()) {
+      const bool structure = NamesFormat(before_last_) && token.text.find(' ') != kNone;
+      if (structure || arguments_ <= open_arguments_ || files::ParseCompression(Unquote(token)))
+        return false;
+    }
     return IsQuoted(token) || last_.Is("=") || arguments_ >= 2;
   }
 
-  void Follow(const Token& token) {
+  void Follow(const Token& token, char next) {
     if (token.Is(";")) *this = {};
     if (token.Is("collection") && last_.Is("named")) in_collection_ = true;
     if (token.IsAny({"=", ",", "overridable", "delete"})) after_equals_ = token.Is("=");
     if (token.IsAny({"describe", "desc"})) describes_ = true;
-    const bool lists_columns = !describes_ && before_last_.IsAny({"into", "table", "exists"});
+    if (token.Is("variable") && last_.Is("set")) in_variable_ = true;
+    const bool lists_columns =
+        !describes_ && next != '\'' && before_last_.IsAny({"into", "table", "exists"});
     const bool calls = token.Is("(") && TakesKeys(last_) && !lists_columns;
+    if (calls && depth_ == 0) open_arguments_ = ToLower(last_.text) == "azureblobstorage" ? 2 : 0;
     if (calls || (token.Is("(") && depth_ > 0)) ++depth_;
     if (token.Is(")") && depth_ > 0 && --depth_ == 0) arguments_ = 0;
     if (token.Is(",") && depth_ == 1) ++arguments_;
@@ -92,8 +111,11 @@ class Places {
   bool in_collection_ = false;
   bool after_equals_ = false;
   bool describes_ = false;
-  size_t depth_ = 0;      // Of parentheses, within a call that takes keys.
-  size_t arguments_ = 0;  // Before this one.
+  bool in_variable_ = false;
+  bool garbled_ = false;
+  size_t open_arguments_ = 0;  // After the first, those that are never secret.
+  size_t depth_ = 0;           // Of parentheses, within a call that takes keys.
+  size_t arguments_ = 0;       // Before this one.
 };
 
 template <typename Visit>
@@ -105,10 +127,7 @@ void ForEachToken(std::string_view sql, const Visit& visit) {
   }
 }
 
-}  // namespace
-
-std::string MaskSecrets(std::string_view sql) {
-  std::string masked = MaskPasswords(sql);
+void MaskTokens(std::string_view sql, std::span<char> masked) {
   Places places;
   bool announced = false;
   ForEachToken(sql, [&](const Token& token) {
@@ -126,6 +145,19 @@ std::string MaskSecrets(std::string_view sql) {
     const bool assigns = token.Is("=") || token.Is(":") || token.Is(">") || token.Is("to");
     if (!assigns) announced = NamesSecret(token);
   });
+}
+
+}  // namespace
+
+std::string MaskSecrets(std::string_view sql) {
+  std::string masked = MaskPasswords(sql);
+  MaskTokens(sql, masked);
+  for (size_t offset = 0; offset < sql.size();) {
+    const Token token = ReadToken(sql, offset);
+    if (token.kind == TokenKind::kComment)
+      MaskTokens(token.text.substr(2), std::span(masked).subspan(offset + 2));
+    offset = token.end();
+  }
   return masked;
 }
 

@@ -5,6 +5,8 @@
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 
+#include <cmath>
+
 #include "base/arrow_status.h"
 #include "files/shape.h"
 #include "table/arrow_schema.h"
@@ -32,6 +34,26 @@ TypePtr StepBetween(const arrow::DataType& from, Kind to) {
   if (to != Kind::kTimestamp && to != Kind::kTimestampTz) return nullptr;
   // As in ClickHouse, whose own files hold a DateTime as a number of seconds.
   return from.id() == Id::INT64 ? arrow::timestamp(arrow::TimeUnit::SECOND) : arrow::int64();
+}
+
+// Arrow lets these casts round or overflow.
+void CheckKept(const Data& values, const Data& result, Kind to, arrow::MemoryPool* pool) {
+  const Id::type from = values->type->id();
+  bool kept = true;
+  if (to == Kind::kFloat && from == Id::DOUBLE) {
+    const arrow::DoubleArray wide(values);
+    const arrow::FloatArray narrow(result);
+    for (int64_t i = 0; i < wide.length() && kept; ++i) {
+      kept = wide.IsNull(i) || std::isinf(wide.Value(i)) == std::isinf(narrow.Value(i));
+    }
+  } else if ((to == Kind::kBoolean && arrow::is_numeric(from)) ||
+             (to == Kind::kDecimal && arrow::is_floating(from)) ||
+             (to == Kind::kDate && from == Id::TIMESTAMP)) {
+    kept = arrow::MakeArray(Cast(result, values->type, pool))->Equals(*arrow::MakeArray(values));
+  }
+  if (!kept)
+    throw Error(Code::kInvalid,
+                "a value would change; declare a wider type, and cast it in the query");
 }
 
 Data ConformStruct(const Data& values, const table::Type& type, const TypePtr& target,
@@ -82,6 +104,7 @@ Data Conform(const Data& values, const table::Type& type, arrow::MemoryPool* poo
     return Conform(Cast(values, step, pool), type, pool);
   }
   Data result = values->type->Equals(*target) ? values : Cast(values, target, pool);
+  CheckKept(values, result, type.kind, pool);
   if (type.kind == Kind::kString) Check(arrow::MakeArray(result)->ValidateFull());
   return result;
 }

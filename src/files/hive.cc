@@ -30,6 +30,7 @@ std::string Unescape(std::string_view text) {
 }  // namespace
 
 PathValues ParseFolders(std::string_view url) {
+  const std::string_view whole = url;
   PathValues values;
   for (size_t slash = url.find('/'); slash != kNone; slash = url.find('/')) {
     const std::string_view folder = url.substr(0, slash);
@@ -37,8 +38,13 @@ PathValues ParseFolders(std::string_view url) {
     const size_t equals = folder.find('=');
     if (equals == 0 || equals == kNone) continue;
     const std::string_view value = folder.substr(equals + 1);
-    values[Unescape(folder.substr(0, equals))] =
-        value == kNull ? std::nullopt : std::optional(Unescape(value));
+    const auto given = value == kNull ? std::nullopt : std::optional(Unescape(value));
+    if (const auto entry = values.try_emplace(Unescape(folder.substr(0, equals)), given).first;
+        entry->second != given) {
+      throw Error(Code::kInvalid,
+                  "the folders of {} give {} two values; set use_hive_partitioning = 0", whole,
+                  entry->first);
+    }
   }
   return values;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <strings.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -8,9 +10,16 @@
 // Columns that are kept in folders' names, as in `year=2026/`.
 namespace tarn::files {
 
-using PathValues = std::map<std::string, std::optional<std::string>>;  // Absent for NULL.
+struct InAnyCase {
+  bool operator()(const std::string& left, const std::string& right) const {
+    return strcasecmp(left.c_str(), right.c_str()) < 0;
+  }
+};
+using PathValues =
+    std::map<std::string, std::optional<std::string>, InAnyCase>;  // Absent for NULL.
 
-// Of the folders in `url` up to its last slash. Of two with one name, the deeper counts.
+// Of the folders in `url` up to its last slash. Code::kInvalid if two give one name different
+// values.
 PathValues ParseFolders(std::string_view url);
 std::string FolderFor(std::string_view name,
                       std::optional<std::string_view> value);  // With a slash.

@@ -91,7 +91,10 @@ Shape ShapeOfFolders(const std::string& url) {
     const bool is_time =
         column.kind >= table::TypeKind::kDate && column.kind < table::TypeKind::kString;
     const bool is_iso = value && value->size() > 4 && (*value)[4] == '-';
-    if ((is_time && !is_iso) || (value && value->find(',') != std::string::npos))
+    // A version such as 1.10 is not the number 1.1.
+    const bool is_fraction = column.kind == table::TypeKind::kDouble;
+    if ((is_time && !is_iso) || (is_fraction && value->ends_with('0') && !value->ends_with(".0")) ||
+        (value && value->find(',') != std::string::npos))
       column = {.kind = table::TypeKind::kString};
     column.name = name;
   }

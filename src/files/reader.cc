@@ -1,11 +1,13 @@
 #include "files/reader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "codec/parquet_io.h"
 #include "files/streams.h"
+#include "files/text/record.h"
 #include "files/text/text_reader.h"
 #include "files/typed_reader.h"
 
@@ -42,6 +44,20 @@ std::shared_ptr<Object> Gather(const storage::Env& env, const Object& object,
 }
 
 }  // namespace
+
+bool Expected::AllText() const {
+  return std::ranges::all_of(columns, [](const table::Field& field) {
+    return field.type.kind == table::TypeKind::kString;
+  });
+}
+
+void Expected::MeetOther(const std::string& url, std::string_view name) const {
+  if (declared) return;
+  const std::string cause =
+      Format("has the column {}, which the sample lacks; {}", Excerpt(name), kInferenceRemedy);
+  if (complete) throw Error(Code::kInvalid, "it {}", cause);
+  notice("other", Format("{} {}", url, cause));
+}
 
 std::unique_ptr<Reader> OpenReader(const storage::Env& env, std::shared_ptr<Object> object,
                                    Options options, const Expected& expected) {

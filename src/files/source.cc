@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "files/hive.h"
 #include "files/text/scalars.h"
 
@@ -20,6 +21,24 @@ constexpr int64_t kMaxKeysToSearch = 10'000;  // For files that the hints want.
 constexpr int64_t kBytesPerRow = 20;
 
 std::string NameOf(const std::string& url) { return url.substr(url.rfind('/') + 1); }
+
+void FindUnseen(const Shape& shape, const std::vector<table::Field>& fields,
+                std::set<table::FieldId>& ids) {
+  for (size_t i = 0; i < shape.members.size(); ++i) {
+    if (!shape.members[i].kind) ids.insert(fields[i].id);
+    FindUnseen(shape.members[i], fields[i].type.children, ids);
+  }
+}
+
+// Such files may each be a header with no rows.
+bool MayBeHeaders(const Shape& shape, const std::vector<storage::ObjectInfo>& files) {
+  constexpr int64_t kMaxBytes = 4 << 10;
+  return shape.nameless &&
+         std::ranges::count(shape.members, Kind::kString, &Shape::kind) ==
+             std::ssize(shape.members) &&
+         std::ranges::all_of(
+             files, [](const storage::ObjectInfo& file) { return file.size <= kMaxBytes; });
+}
 
 bool SeemsWanted(const Hints& hints, const std::string& prefix) {
   return std::ranges::all_of(ParseFolders(prefix), [&](const PathValues::value_type& folder) {
@@ -134,6 +153,11 @@ void Source::Infer() {
   findings_->NoteSample(sample.partial && !declared);
   if (declared) return;
   inferred_.stored = inference_.OfSample(sample.files);
+  if (sample.partial && findings_->depth() == Findings::Depth::kFew &&
+      MayBeHeaders(inferred_.stored, sample.files)) {
+    findings_->Deepen(Findings::Depth::kMany);
+    return Infer();
+  }
   Merge(inferred_.stored, learned.stored, Clash::kKeep);
   if (inferred_.stored.members.empty()) {
     throw Error(Code::kInvalid, "{} has no rows to infer columns from; give a structure", label_);
@@ -152,7 +176,10 @@ void Source::Describe() {
       declared ? spec_.structure : ToType(inferred_.stored).children;
   for (const table::Field& field : fields) {
     const bool in_folders =
-        spec_.stored || std::ranges::count(of_folders, field.name, &Shape::name) > 0;
+        !spec_.stored
+            ? FindName(of_folders, field.name).has_value()
+            : spec_.folder_columns.empty() ||
+                  std::ranges::count(spec_.folder_columns, ToLower(field.name), ToLower) > 0;
     AddColumn(field,
               spec_.hive && in_folders && !field.type.nested() ? Origin::kFolder : Origin::kFile);
   }
@@ -182,9 +209,7 @@ void Source::Describe() {
                .nameless = inferred_.stored.nameless,
                .complete = !declared && findings_->hints().all_columns,
                .notice = std::bind_front(&Findings::Notice, findings_)};
-  for (const Shape& column : inferred_.stored.members) {
-    if (!column.kind) expected_.unseen.insert(column.name);
-  }
+  FindUnseen(inferred_.stored, schema_.fields, expected_.unseen);
 }
 
 std::optional<table::Literal> Source::ValueBelow(size_t column, const std::string& prefix) const {

@@ -28,8 +28,9 @@ struct Spec {
   // The first that has a file counts: a % in a URL may or may not start an escape.
   std::vector<Location> spellings;
   Options options;
-  std::vector<table::Field> structure;  // With no ids. Empty: it is inferred.
-  bool hive = true;                     // Folders such as `year=2026` give columns.
+  std::vector<table::Field> structure;      // With no ids. Empty: it is inferred.
+  bool hive = true;                         // Folders such as `year=2026` give columns.
+  std::vector<std::string> folder_columns;  // Unless it is empty, only these.
   // Of a stored table: it has just the columns of its structure, is empty while its one file is
   // absent, and takes in that file's numbered successors.
   bool stored = false;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "codec/avro_reader.h"
 #include "codec/orc_reader.h"
+#include "codec/parquet_io.h"
 #include "codec/parquet_reader.h"
 #include "files/conform.h"
 #include "files/streams.h"
@@ -102,10 +103,8 @@ class TypedReader final : public Reader {
 
   void Select(std::vector<table::Field> wanted) override {
     for (const Shape& column : shape_.members) {
-      if (!expected_.complete || FindName(expected_.columns, column.name)) continue;
-      throw Error(Code::kInvalid,
-                  "cannot read {}: it has the column {}, which the first files lack; {}", url(),
-                  column.name, kInferenceRemedy);
+      if (FindName(expected_.columns, column.name)) continue;
+      codec::GuardParquet("read", url(), [&] { expected_.MeetOther(url(), column.name); });
     }
     for (const table::Field& field : wanted) {
       const std::optional<size_t> place = PlaceOf(field);

@@ -58,6 +58,14 @@ void SkipLines(Settings& to, Text name, Text value) {
               kMaxLines);
 }
 
+// For a setting of ClickHouse's that may only ask for what Tarn does anyway.
+template <bool kValue>
+void Fixed(Settings& /*to*/, Text name, Text value) {
+  if (ParseFlag(name, value) == kValue) return;
+  throw Error(Code::kUnsupported, "Tarn always works as if {} were {}; remove it", name,
+              kValue ? 1 : 0);
+}
+
 void DetectHeader(Settings& to, Text name, Text value) {
   to.files.text.detect_header = ParseFlag(name, value);
 }
@@ -92,6 +100,15 @@ constexpr auto kOptions = std::to_array<Option>({
     {"s3_create_new_file_on_insert", "false", Number},
     {"azure_create_new_file_on_insert", "false", Number},
     {"engine_file_allow_create_multiple_files", "false", Number},
+    {"output_format_parquet_compression_method", "zstd",
+     [](Settings& to, Text name, Text value) {
+       to.files.parquet.codec = static_cast<codec::ParquetCompression::Codec>(
+           Choose(name, value, {"zstd", "gzip", "brotli", "snappy", "lz4", "none"}));
+     }},
+    {"input_format_with_names_use_header", "1", Fixed<true>},
+    {"input_format_skip_unknown_fields", "1", Fixed<true>},
+    {"s3_skip_empty_files", "1", Fixed<true>},
+    {"s3_throw_on_zero_files_match", "0", Fixed<false>},
     {"format_csv_delimiter", "auto",
      [](Settings& to, Text name, Text value) { to.files.text.delimiter = Delimiter(name, value); }},
     {"format_csv_null_representation", "\\N", NullText},
@@ -139,7 +156,7 @@ bool IsNeedless(const std::string& name) {
        "s3_min_upload_part_size", "s3_max_single_part_upload_size", "s3_list_object_keys_size",
        "max_download_threads", "max_insert_threads", "input_format_parallel_parsing",
        "remote_filesystem_read_prefetch", "schema_inference_use_cache_for_s3",
-       "s3_skip_empty_files"});
+       "schema_inference_make_columns_nullable", "describe_compact_output"});
   return name.starts_with("allow_experimental_") || std::ranges::count(kNames, name) > 0;
 }
 
@@ -147,7 +164,9 @@ bool IsNeedless(const std::string& name) {
 
 bool IsOwnSetting(const std::string& name) {
   return FindOption(name) != nullptr || !EngineName(name).empty() || IsNeedless(name) ||
-         name.starts_with("spark.") || name.starts_with("iceberg_");
+         name.starts_with("spark.") || name.starts_with("iceberg_") ||
+         name.starts_with("input_format_") || name.starts_with("output_format_") ||
+         name.starts_with("s3_");
 }
 
 std::optional<EngineSetting> Set(Settings& settings, const std::string& name,

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "codec/parquet_compression.h"
 #include "files/options.h"
 
 namespace tarn::sql {
@@ -16,6 +17,7 @@ struct FileSettings {
   bool infer_from_all = false;
   bool truncate = false;
   bool number = false;
+  codec::ParquetCompression parquet;
 };
 
 // Tarn's own settings. docs/sql.md describes them.

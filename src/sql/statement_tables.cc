@@ -115,7 +115,7 @@ std::optional<Relation> StatementTables::Find(const std::string& space, const st
   }
   if (const auto link = transaction_.FileTable(object, /*unseal=*/true);
       link && suffix.empty() && !IsGiven(as_of)) {
-    files::Spec spec = PlaceOf(*link).ToRead();
+    files::Spec spec = PlaceOf(*link).ToReadTable(link->partition_keys);
     spec.structure = link->columns;
     spec.stored = true;
     return OpenFiles(std::move(spec));
@@ -275,9 +275,9 @@ FilePlace StatementTables::PlaceOf(const Link& link) {
           link.address.values, settings.files};
 }
 
-engine::PlainFiles StatementTables::Infer(const FilePlace& place) {
+engine::PlainFiles StatementTables::Infer(files::Spec spec) {
   reading_.findings->WantAllColumns();
-  return OpenFiles(place.ToRead());
+  return OpenFiles(std::move(spec));
 }
 
 Relation StatementTables::OpenFiles(const engine::FunctionCall& call) {

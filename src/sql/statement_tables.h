@@ -47,7 +47,7 @@ class StatementTables final : public engine::Tables {
   Purpose& purpose() { return purpose_; }
 
   FilePlace PlaceOf(const Link& link);  // Its address has its secrets.
-  engine::PlainFiles Infer(const FilePlace& place);
+  engine::PlainFiles Infer(files::Spec spec);
 
   std::shared_ptr<engine::ScanCounts> counts() override { return reading_.counts; }
   storage::DiskCache* disk_cache() override {

@@ -21,7 +21,8 @@ std::string ReadArgumentValue(Reader& in) {
 
 // After an operand, these start what follows the partition's key.
 bool EndsKey(const Tokens& tokens, size_t i) {
-  if (tokens[i].Is("(")) return tokens.StartsQuery(i) || !tokens.Touches(i);
+  if (tokens[i].Is("("))
+    return tokens.StartsQuery(i) || (!tokens.Touches(i) && !IsReserved(tokens[i - 1]));
   return tokens[i].IsAny({"select", "with", "from", "values", "format", "settings", "as", "comment",
                           "order", "primary", "by"});
 }
@@ -85,6 +86,11 @@ std::vector<std::string> ReadPartitionKeys(Reader& in) {
       keys.push_back(QuoteName(Unquote(tokens[key.begin])));
     } else if (key.size() > 0) {
       Edits edits(tokens);
+      for (size_t i = key.begin; i < key.end; ++i) {
+        // ClickHouse's is a whole number, unlike Spark's.
+        if (Cursor(tokens, i).Sees({"rand", "(", ")"}))
+          edits.Replace({i, i + 3}, "CAST(floor(random() * 4294967296) AS BIGINT)");
+      }
       Rewrite(tokens, key, {.flavor = Flavor::kClickHouse, .for_lake = true}, in.scope, edits);
       keys.push_back(edits.Apply(key).text());
     }

@@ -4,7 +4,9 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/duck_schema_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_macro_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/table_macro_catalog_entry.hpp>
 #include <duckdb/catalog/default/default_functions.hpp>
+#include <duckdb/catalog/default/default_table_functions.hpp>
 #include <string>
 #include <vector>
 
@@ -208,6 +210,32 @@ class Generator : public duckdb::DefaultFunctionGenerator {
   const std::vector<Definition> definitions_ = Definitions();
 };
 
+// ClickHouse's numbers(count) and numbers(first, count).
+class TableGenerator : public duckdb::DefaultTableFunctionGenerator {
+ public:
+  using DefaultTableFunctionGenerator::DefaultTableFunctionGenerator;
+
+  duckdb::unique_ptr<duckdb::CatalogEntry> CreateDefaultEntry(duckdb::ClientContext& context,
+                                                              const std::string& name) override {
+    if (ToLower(name) != "numbers")
+      return DefaultTableFunctionGenerator::CreateDefaultEntry(context, name);
+    auto info = CreateTableMacroInfo({DEFAULT_SCHEMA,
+                                      "numbers",
+                                      {"x"},
+                                      {},
+                                      "SELECT range AS number FROM range(CAST(x AS BIGINT))"});
+    auto two = CreateTableMacroInfo(
+        {DEFAULT_SCHEMA,
+         "numbers",
+         {"x", "y"},
+         {},
+         "SELECT range AS number FROM range(CAST(x AS BIGINT), CAST(x + y AS BIGINT))"});
+    info->macros.push_back(std::move(two->macros[0]));
+    return duckdb::make_uniq_base<duckdb::CatalogEntry, duckdb::TableMacroCatalogEntry>(
+        catalog, schema, *info);
+  }
+};
+
 }  // namespace
 
 void AddMacros(duckdb::ClientContext& context) {
@@ -215,6 +243,8 @@ void AddMacros(duckdb::ClientContext& context) {
   auto& schema = catalog.GetSchema(context, DEFAULT_SCHEMA).Cast<duckdb::DuckSchemaEntry>();
   schema.GetCatalogSet(duckdb::CatalogType::MACRO_ENTRY)
       .SetDefaultGenerator(duckdb::make_uniq<Generator>(catalog, schema));
+  schema.GetCatalogSet(duckdb::CatalogType::TABLE_MACRO_ENTRY)
+      .SetDefaultGenerator(duckdb::make_uniq<TableGenerator>(catalog, schema));
 }
 
 }  // namespace tarn::engine

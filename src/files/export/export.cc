@@ -44,26 +44,31 @@ class NoRows final : public table::Table {
   table::Schema schema_;
 };
 
-// It may name folders, but none outside the destination, and no glob could be mistaken for it.
-std::string PartitionId(const Key& key) {
+// It leads to no folder outside the destination, and no glob could be mistaken for it.
+std::string WithPartitionId(const Destination& to, const Key& key) {
   std::string id;
   for (const std::optional<std::string>& part : key) {
     if (!part)
       throw Error(Code::kInvalid, "a row's partition is NULL; give it a value with coalesce()");
     id += (&part == key.data() ? "" : "_") + *part;
   }
-  const auto is_odd = [](unsigned char c) {
-    return c < ' ' || c == '*' || c == '?' || c == '{' || c == '}';
+  const size_t first = to.url.find(kPartitionId);
+  std::string url = to.url;
+  for (size_t at = first; at != std::string::npos; at = url.find(kPartitionId, at + id.size())) {
+    url.replace(at, kPartitionId.size(), id);
+  }
+  const auto is_odd = [&](unsigned char c) {
+    return c < ' ' || c == '*' || c == '?' || c == '{' || c == '}' || (c == '/' && to.of_table);
   };
-  const std::string framed = "/" + id + "/";
-  if (std::ranges::any_of(id, is_odd) || framed.find("//") != std::string::npos ||
-      framed.find("/./") != std::string::npos || framed.find("/../") != std::string::npos) {
+  const std::string rest = url.substr(to.url.rfind('/', first)) + "/";
+  if (std::ranges::any_of(id, is_odd) || rest.find("//") != std::string::npos ||
+      rest.find("/./") != std::string::npos || rest.find("/../") != std::string::npos) {
     throw Error(Code::kInvalid,
                 "the partition {} cannot be part of a file's name; use partition_strategy = "
                 "'hive', which escapes it",
                 Excerpt(id));
   }
-  return id;
+  return url;
 }
 
 class Export final : public table::RowChange {
@@ -71,8 +76,13 @@ class Export final : public table::RowChange {
   Export(Destination destination, std::vector<table::Field> columns) : to_(std::move(destination)) {
     AssignIds(columns);
     for (size_t i = 0; i + to_.keys < columns.size(); ++i) {
-      if (!to_.files_hold_keys && std::ranges::count(to_.hive_columns, columns[i].name) > 0)
-        continue;
+      const bool in_folder = std::ranges::count(to_.hive_columns, columns[i].name) > 0;
+      if (in_folder && columns[i].type.kind > table::TypeKind::kUuid) {
+        throw Error(Code::kUnsupported,
+                    "a folder's name cannot hold the {} of the column {}; cast it to text",
+                    table::ToString(columns[i].type), columns[i].name);
+      }
+      if (in_folder && !to_.files_hold_keys) continue;
       written_.push_back(static_cast<int>(i));
       schema_.fields.push_back(columns[i]);
     }
@@ -118,6 +128,17 @@ class Export final : public table::RowChange {
     Close();
     Await(0);
     finished_ = true;
+    if (!to_.of_table || !replaces()) return;
+    for (const std::string& url : named_) {
+      if (!HasIdInName()) {
+        DeleteSuccessors(url);
+      } else if (const std::string next = WithInfix(url, ".1");
+                 !named_.contains(next) && Exists(next)) {
+        log::Warning(Format(
+            "{} is replaced, but the table also reads {}; delete that if it is an earlier insert's",
+            url, next));
+      }
+    }
   }
 
  private:
@@ -153,27 +174,31 @@ class Export final : public table::RowChange {
   }
 
   std::string UrlFor(const Key& key) const {
+    if (to_.hive_columns.empty()) return key.empty() ? to_.url : WithPartitionId(to_, key);
     std::string url = to_.url;
-    if (to_.hive_columns.empty()) {
-      const std::string id = key.empty() ? "" : PartitionId(key);
-      for (size_t at = url.find(kPartitionId); at != std::string::npos;
-           at = url.find(kPartitionId, at)) {
-        url.replace(at, kPartitionId.size(), id);
-      }
-      return url;
-    }
     for (size_t i = 0; i < key.size(); ++i) url += FolderFor(to_.hive_columns[i], key[i]);
     return url + to_.env.random.Uuid() + to_.hive_extension;
   }
 
-  // With no right to read, the conditional write decides alone.
-  bool Exists(const std::string& url) const {
+  // Absent with no right to read. The conditional write then decides alone.
+  std::optional<bool> Find(const std::string& url) const {
     try {
       to_.store->Stat(url);
       return true;
     } catch (const Error& error) {
-      if (error.code() != Code::kNotFound && error.code() != Code::kDenied) throw;
+      if (error.code() == Code::kDenied) return std::nullopt;
+      if (error.code() != Code::kNotFound) throw;
       return false;
+    }
+  }
+  bool Exists(const std::string& url) const { return Find(url) == true; }
+  bool MayExist(const std::string& url) const { return Find(url) != false; }
+
+  void DeleteSuccessors(const std::string& url) const {
+    int last = 0;
+    while (Exists(WithInfix(url, Format(".{}", last + 1)))) ++last;
+    for (; last > 0; --last) {
+      to_.store->Delete(WithInfix(url, Format(".{}", last)));
     }
   }
 
@@ -196,9 +221,15 @@ class Export final : public table::RowChange {
          .url = url_,
          .upload = replaces() ? to_.store->StartUpload(url_) : to_.store->StartNewUpload(url_),
          .schema = schema_,
-         .options = to_.options});
+         .options = to_.options,
+         .parquet = to_.parquet});
+    is_new_ = !replaces() || (!key.empty() && !MayExist(url_));
   }
 
+  // Then `1.csv` and `1.1.csv` may be two partitions' files.
+  bool HasIdInName() const {
+    return to_.url.find(kPartitionId, to_.url.rfind('/')) != std::string::npos;
+  }
   bool replaces() const { return to_.if_exists == IfExists::kReplace && to_.hive_columns.empty(); }
 
   [[noreturn]] static void RefuseTaken(const std::string& url) {
@@ -212,18 +243,18 @@ class Export final : public table::RowChange {
     if (!writer_) return;
     Await(std::min<size_t>(kMaxFilesFinishing,
                            to_.env.memory.limit_bytes() / kBytesPerFinishingFile));
-    finishing_.push_back(
-        std::async(std::launch::async, [this, url = url_, writer = std::move(writer_)]() mutable {
-          try {
-            std::exchange(writer, nullptr)->Finish();
-          } catch (const Error& error) {
-            if (error.code() != Code::kExists) throw;
-            if (to_.if_exists == IfExists::kFail) RefuseTaken(url);
-            throw Error(Code::kConflict, "another writer took the name {} first; try again", url);
-          }
-          const std::scoped_lock lock(added_mutex_);
-          if (!replaces()) added_.push_back(url);
-        }));
+    finishing_.push_back(std::async(std::launch::async, [this, url = url_, is_new = is_new_,
+                                                         writer = std::move(writer_)]() mutable {
+      try {
+        std::exchange(writer, nullptr)->Finish();
+      } catch (const Error& error) {
+        if (error.code() != Code::kExists) throw;
+        if (to_.if_exists == IfExists::kFail) RefuseTaken(url);
+        throw Error(Code::kConflict, "another writer took the name {} first; try again", url);
+      }
+      const std::scoped_lock lock(added_mutex_);
+      if (is_new) added_.push_back(url);
+    }));
   }
 
   void Await(size_t left) {
@@ -242,6 +273,7 @@ class Export final : public table::RowChange {
   std::mutex mutex_;
   Key key_;
   std::string url_;
+  bool is_new_ = false;
   std::set<std::string> named_;
   std::unique_ptr<Writer> writer_;
   std::deque<std::future<void>> finishing_;

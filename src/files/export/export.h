@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/parquet_compression.h"
 #include "files/options.h"
 #include "storage/env.h"
 #include "storage/file_store.h"
@@ -24,6 +25,10 @@ struct Destination {
   std::string url;
   Options options;
   IfExists if_exists = IfExists::kFail;
+  codec::ParquetCompression parquet;
+  // A table must find its rows again, and no others: a partition's id names no folder, and
+  // replacing a file deletes its numbered successors.
+  bool of_table = false;
 
   // Rows end with this many more columns, of text, and come ordered by them.
   size_t keys = 0;

@@ -43,7 +43,7 @@ class Parquet final : public Writer {
  private:
   void Start(const arrow::RecordBatch* sample) {
     if (writer_) return;
-    codec::ParquetWriter::Options options;
+    codec::ParquetWriter::Options options{.compression = output_.parquet};
     if (sample != nullptr)
       options.dictionary_fields = write::ChooseDictionaryFields(output_.schema, *sample);
     writer_ = std::make_unique<codec::ParquetWriter>(output_.env, output_.schema, output_.url,
@@ -60,6 +60,11 @@ class Orc final : public Writer {
       : url_(std::move(output.url)),
         schema_(table::ToArrow(output.schema)),
         stream_(std::make_unique<codec::ObjectOutput>(std::move(output.upload))) {
+    for (const table::Field& field : output.schema.fields) {
+      if (field.type.kind != table::TypeKind::kTime) continue;
+      throw Error(Code::kUnsupported, "ORC has no time of day, so cast the column {} to text",
+                  field.name);
+    }
     arrow::adapters::orc::WriteOptions options;
     options.compression = arrow::Compression::ZSTD;
     options.stripe_size = GroupBytes(output.env);

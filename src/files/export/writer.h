@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "codec/parquet_compression.h"
 #include "files/options.h"
 #include "storage/env.h"
 #include "table/schema.h"
@@ -26,6 +27,7 @@ struct Output {
   std::unique_ptr<storage::Upload> upload;
   const table::Schema& schema;  // It outlives the writer.
   Options options;
+  codec::ParquetCompression parquet;
 };
 
 // `options.compression` is of the whole file. Parquet, ORC and Avro are compressed within anyway.

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kBlockBytes = 1 << 20;
+constexpr size_t kStartBytes = 256 << 10;
 
 [[noreturn]] void ThrowAtLine(const std::string& url, int64_t line, std::string_view cause) {
   throw Error(Code::kInvalid, "cannot read {}, line {}: {}", url, line, cause);
@@ -49,14 +50,9 @@ bool IsBlank(const Record& row, const TextFile& file) {
   if (!empty || file.layout.dialect.json || (file.layout.width == 1 && row.nodes.size() == 2))
     return false;
   if (row.nodes.size() == 2) return true;
-  const std::vector<table::Field>& columns = file.expected.columns;
-  const auto is_text = [](const table::Field& field) {
-    return field.type.kind == table::TypeKind::kString;
-  };
-  if (!file.options.skip_blank_rows ||
-      (file.layout.dialect.escapes && std::ranges::all_of(columns, is_text))) {
+  if (!file.options.skip_blank_rows || file.options.null_text.empty() ||
+      (file.layout.dialect.escapes && file.expected.AllText()))
     return false;
-  }
   file.expected.notice("blank rows", Format("{} has rows of delimiters alone, which are skipped; "
                                             "input_format_skip_blank_rows = 0 reads them as NULLs",
                                             file.url));
@@ -110,13 +106,19 @@ Blocks::Blocks(std::string url, Stream stream, const Options& options, const Exp
   }
   if (layout.width > kMaxColumns)
     ThrowAtLine(url_, 1, Format("it has over {} columns", kMaxColumns));
-  const auto file =
-      std::make_shared<TextFile>(url_, options, expected, std::move(layout), options.day_order);
+  const auto file = std::make_shared<TextFile>(url_, options, expected, std::move(layout),
+                                               stream_ ? pending_.substr(0, kStartBytes) : "");
   file_ = file;
   const Block above{file_, pending_.substr(0, file->layout.rows_start)};
   CheckEncoding(above);
   line_ += std::ranges::count(above.text, file->layout.dialect.newline);
   pending_.erase(0, above.text.size());
+  if (expected.declared && expected.AllText() && options.header_rows == 0 &&
+      !file->layout.names.empty()) {
+    expected.notice("header", Format("the first row of {} names the columns, so it is taken for a "
+                                     "header; input_format_csv_detect_header = 0 reads it as a row",
+                                     url_));
+  }
   if (file->layout.title.empty()) return;
   expected.notice("title", Format("{} has a title above its header, which is skipped: {}", url_,
                                   Excerpt(file->layout.title)));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -18,7 +17,7 @@ struct TextFile {
   Options options;
   const Expected& expected;
   Layout layout;
-  mutable std::atomic<DayOrder> day_order;
+  std::string start;  // Of a file with more than one block, to judge its dates by.
 };
 
 // Whole rows, which can be parsed apart from the rest of their file.

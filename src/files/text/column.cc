@@ -22,8 +22,12 @@ void Add(arrow::ArrayBuilder& builder, const Value&... value) {
 }  // namespace
 
 Column::Column(const table::Field& field, arrow::ArrayBuilder& builder, const Notation& notation,
-               bool json)
-    : field_(field), builder_(builder), notation_(notation), json_(json) {
+               bool json, const std::set<table::FieldId>& unseen)
+    : field_(field),
+      builder_(builder),
+      notation_(notation),
+      json_(json),
+      unseen_(unseen.contains(field.id)) {
   const std::vector<table::Field>& fields = field.type.children;
   for (size_t i = 0; i < fields.size(); ++i) {
     arrow::ArrayBuilder* child = nullptr;
@@ -35,7 +39,7 @@ Column::Column(const table::Field& field, arrow::ArrayBuilder& builder, const No
       auto& map = static_cast<arrow::MapBuilder&>(builder);
       child = i == 0 ? map.key_builder() : map.item_builder();
     }
-    children_.emplace_back(fields[i], *child, notation, json);
+    children_.emplace_back(fields[i], *child, notation, json, unseen);
   }
 }
 
@@ -43,6 +47,13 @@ void Column::Append(const Record& record, size_t index) {
   const Node& node = record.nodes[index];
   const table::Type& type = field_.type;
   if (node.kind == Node::Kind::kNull) return AppendMissing();
+  if (unseen_ && !node.text.empty()) {
+    if (node.nested() ||
+        InferScalar(node.text, node.kind == Node::Kind::kBare, notation_).kind != Kind::kString) {
+      throw Error(Code::kInvalid, "{} is no text, and the sample had no value", Excerpt(node.text));
+    }
+    unseen_ = false;  // With this value, inference too would have made it text.
+  }
   if (type.kind == Kind::kString || type.kind == Kind::kBinary)
     return Add<arrow::BinaryBuilder>(builder_, node.text);
   const bool strict = json_ && !notation_.declared;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,9 @@ namespace tarn::files {
 class Column {
  public:
   // `field` and `notation` must outlive it. `builder` is for the Arrow form of the field's type.
-  // In JSON, quotes mark text unless the types are declared.
+  // In JSON, quotes mark text unless the types are declared. `unseen` is as in Expected.
   Column(const table::Field& field, arrow::ArrayBuilder& builder, const Notation& notation,
-         bool json);
+         bool json, const std::set<table::FieldId>& unseen);
 
   void Append(const Record& record, size_t index);
   void AppendMissing();  // The field's default, or NULL.
@@ -34,6 +35,7 @@ class Column {
   arrow::ArrayBuilder& builder_;
   const Notation& notation_;
   bool json_;
+  bool unseen_;
   std::vector<Column> children_;
   std::vector<bool> given_;
 };

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -69,6 +70,7 @@ Notation FindNotation(const Trial& trial, const Options& options) {
     for (size_t i = 0; i < row.cells(); ++i) marks.insert(ShownDecimalMark(row.cell(i)));
   }
   notation.may_have_comma = !marks.contains('.');
+  notation.may_group_by_point = notation.may_have_comma && options.delimiter == 0;
   if (marks.contains(',') && !marks.contains('.')) notation.decimal_mark = ',';
   return notation;
 }
@@ -86,10 +88,10 @@ bool IsWords(const Row& row, const Notation& notation) {
 bool IsHeader(const Trial& trial, size_t index, const Notation& notation,
               const Expected& expected) {
   const Row& row = trial.rows[index];
-  if (expected.nameless) return false;
+  if (expected.nameless && !expected.AllText()) return false;
   size_t known = 0;
   for (size_t i = 0; i < row.cells(); ++i) known += FindName(expected.columns, row.cell(i)) ? 1 : 0;
-  if (known > 0 &&
+  if (known > 0 && !expected.nameless &&
       (known == row.filled() || known >= expected.columns.size() || !expected.declared))
     return true;
   if (expected.declared || !IsWords(row, notation) || row.filled() + 1 < row.used()) return false;
@@ -113,8 +115,11 @@ std::optional<size_t> FindHeader(const Trial& trial, const Notation& notation,
                                  const Options& options, const Expected& expected) {
   if (trial.rows.empty() || (options.header_rows == 0 && !options.detect_header))
     return std::nullopt;
+  size_t used = 0;
+  for (const Row& row : trial.rows)
+    used = std::max(used, row.cells() == trial.width ? row.used() : 0);
   const auto is_title = [&](const Row& row) {
-    return row.cells() < trial.width || (row.used() == 1 && trial.width > 1);
+    return (row.cells() < trial.width && row.used() < used) || (row.used() == 1 && trial.width > 1);
   };
   size_t index = 0;
   while (index < std::min(kMaxTitleRows, trial.rows.size() - 1) && is_title(trial.rows[index]))
@@ -126,7 +131,7 @@ std::optional<size_t> FindHeader(const Trial& trial, const Notation& notation,
         std::all_of(trial.rows.begin(), trial.rows.begin() + static_cast<ptrdiff_t>(index),
                     [](const Row& row) { return row.used() == 1; });
     if (IsHeader(trial, index, notation, expected) ||
-        (named && lone && trial.dialect.delimiter == ',' && IsWords(trial.rows[index], notation))) {
+        (named && lone && trial.dialect.delimiter != '|' && IsWords(trial.rows[index], notation))) {
       return index;
     }
   }
@@ -169,6 +174,33 @@ std::vector<std::string> NamesOf(const Trial& trial, size_t header) {
   return names;
 }
 
+// Spreadsheets, R and pandas put quotes around cells instead of escaping them, and a file's name
+// may say TSV of what is CSV.
+Trial ChooseTsv(std::string_view text, size_t at, bool whole, Dialect dialect,
+                const Options& options, const Expected& expected) {
+  if (text.find('\t') == kNone) {
+    Options found = options;
+    found.delimiter = 0;
+    found.header_rows = 0;
+    Trial other = ChooseDelimiter(text, at, whole, dialect, found, expected);
+    if (other.width > 1 && FindHeader(other, FindNotation(other, found), found, expected))
+      return other;
+  }
+  dialect.delimiter = '\t';
+  Trial quoted(text, at, whole, dialect);
+  dialect.quotes = false;
+  dialect.escapes = true;
+  Trial escaped(text, at, whole, dialect);
+  if (quoted.rows.empty() || quoted.width < 2) return escaped;
+  const auto quotes =
+      std::ranges::count(quoted.rows[0].record.nodes, Node::Kind::kQuoted, &Node::kind);
+  const bool mends =
+      escaped.agreeing < escaped.rows.size() && quoted.agreeing == quoted.rows.size() &&
+      quoted.rows.back().end >= escaped.rows.back().end && text.find('"') < quoted.rows.back().end;
+  return mends || std::cmp_equal(quotes, quoted.rows[0].cells()) ? std::move(quoted)
+                                                                 : std::move(escaped);
+}
+
 size_t SkipLine(std::string_view text, size_t at, char newline) {
   return std::min(text.find(newline, at), text.size() - 1) + 1;
 }
@@ -200,18 +232,14 @@ Layout FindLayout(std::string_view start, bool whole, const Options& options,
     given.delimiter = line[4];  // As Excel is told.
     at = SkipLine(start, at, dialect.newline);
   }
-  if (options.format == FileFormat::kTsv) {
-    given.delimiter = '\t';
-    // Spreadsheets and R put quotes around cells instead of escaping them.
-    const std::string_view line = start.substr(first, start.find_first_of("\r\n", first) - first);
-    dialect.quotes = line.starts_with('"') && line.ends_with('"') && line.find("\"\t\"") != kNone;
-    dialect.escapes = !dialect.quotes;
-  }
   if (given.delimiter != 0) dialect.delimiter = given.delimiter;
-  const Trial trial = ChooseDelimiter(start, at, whole, dialect, given, expected);
+  const Trial trial = options.format == FileFormat::kTsv
+                          ? ChooseTsv(start, at, whole, dialect, options, expected)
+                          : ChooseDelimiter(start, at, whole, dialect, given, expected);
   dialect = trial.dialect;
   layout.notation = FindNotation(trial, options);
   layout.width = trial.rows.empty() ? 0 : trial.rows[0].cells();
+  layout.starts_with_words = layout.width > 0 && IsWords(trial.rows[0], layout.notation);
   if (const std::optional<size_t> header = FindHeader(trial, layout.notation, options, expected)) {
     layout.names = NamesOf(trial, *header);
     layout.width = layout.names.size();

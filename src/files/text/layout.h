@@ -18,6 +18,7 @@ struct Layout {
   size_t width = 0;                // Cells in a row of CSV or TSV.
   std::vector<std::string> names;  // One for each, distinct, if it has a header.
   std::string title;               // The first line above the header that is not blank.
+  bool starts_with_words = false;  // Its first row could be a header.
   size_t rows_start = 0;           // In bytes.
 };
 

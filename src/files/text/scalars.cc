@@ -71,8 +71,11 @@ std::optional<std::string> Respell(std::string_view text, char mark) {
 }
 
 bool IsAmbiguous(std::string_view text, const Notation& notation) {
-  return notation.decimal_mark == 0 && std::ranges::count(text, ',') == 1 &&
-         IsGrouped(Unsigned(text), ',');
+  const auto groups_once = [&](char sign) {
+    return std::ranges::count(text, sign) == 1 && IsGrouped(Unsigned(text), sign);
+  };
+  return notation.decimal_mark == 0 &&
+         (groups_once(',') || (notation.may_group_by_point && groups_once('.')));
 }
 
 char MarkFor(std::string_view text, const Notation& notation) {
@@ -89,7 +92,7 @@ char MarkFor(std::string_view text, const Notation& notation) {
 std::string PlainNumber(std::string_view text, const table::Type& type, const Notation& notation) {
   if (IsAmbiguous(text, notation)) {
     throw Error(Code::kInvalid,
-                "the comma in {} could mark thousands or a fraction; set "
+                "the sign in {} could mark thousands or a fraction; set "
                 "input_format_decimal_separator to '.' or ','",
                 Excerpt(text));
   }
@@ -139,7 +142,7 @@ int64_t ParseInteger(std::string_view text, const table::Type& type, const Notat
 
 double ParseFloating(std::string_view text, const table::Type& type, const Notation& notation) {
   double value = 0;
-  if (notation.decimal_mark == ',' || !FromChars(text, value))
+  if (notation.decimal_mark == ',' || notation.may_group_by_point || !FromChars(text, value))
     FromChars(PlainNumber(text, type, notation), value);
   if (type.kind == Kind::kFloat && std::isfinite(value) && std::abs(value) > 0x1.ffffffp127)
     Refuse(text, type);

@@ -14,6 +14,7 @@ namespace tarn::files {
 struct Notation {
   char decimal_mark = 0;                // Zero if it is not known.
   bool may_have_comma = false;          // As its mark, if that is not known.
+  bool may_group_by_point = false;      // As in 1.234 for a thousand and more. Likewise.
   std::function<DayOrder()> day_order;  // Asked only for a date that needs it. May be empty.
   std::function<void()> on_finer;       // For a time that is cut to microseconds. May be empty.
   // The types are the user's, so 007 may be a number, 1 true, and a number seconds since 1970.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "codec/parquet_io.h"
 #include "files/hive.h"
 #include "files/text/blocks.h"
 #include "files/text/column.h"
@@ -45,8 +46,8 @@ class Decoder {
     };
     for (const table::Field& field : plan.wanted.fields) {
       builders_.push_back(Unwrap(arrow::MakeBuilder(table::ToArrow(field.type), plan.pool)));
-      columns_.emplace_back(field, *builders_.back(), notation_, file_.layout.dialect.json);
-      unseen_.push_back(file_.expected.unseen.contains(field.name));
+      columns_.emplace_back(field, *builders_.back(), notation_, file_.layout.dialect.json,
+                            file_.expected.unseen);
     }
     filled_.assign(columns_.size(), 0);
   }
@@ -67,8 +68,9 @@ class Decoder {
 
  private:
   DayOrder FindOrder() {
-    if (file_.day_order == DayOrder::kUnknown) file_.day_order = FindDayOrder(block_.text);
-    return file_.day_order;
+    if (day_order_ == DayOrder::kUnknown)
+      day_order_ = FindDayOrder(file_.start + "\n" + block_.text);
+    return day_order_;
   }
 
   template <typename Work>
@@ -87,16 +89,6 @@ class Decoder {
   void Add(size_t column, const Record& row, size_t index) {
     filled_[column] = rows_;
     Naming(column, [&] { columns_[column].Append(row, index); });
-    const Node& node = row.nodes[index];
-    if (!unseen_[column] || node.kind == Node::Kind::kNull || node.text.empty()) return;
-    unseen_[column] = false;
-    if (!node.nested() &&
-        InferScalar(node.text, node.kind == Node::Kind::kBare, notation_).kind == Kind::kString)
-      return;
-    const std::string& name = plan_.wanted.fields[column].name;
-    file_.expected.notice("unseen " + name,
-                          Format("the column {} is read as text, though {} has {} in it; {}", name,
-                                 file_.url, Excerpt(node.text), kInferenceRemedy));
   }
 
   void AddCells(const Record& row) {
@@ -110,10 +102,7 @@ class Decoder {
     for (size_t i = 1; i < row.nodes.size(); i = row.nodes[i].end) {
       const std::string_view key = row.nodes[i].key;
       const Place known = FindKey(file_.expected.columns, key, guess);
-      if (!known && file_.expected.complete) {
-        throw Error(Code::kInvalid, "it has the key {}, which the first rows lack; {}",
-                    Excerpt(key), kInferenceRemedy);
-      }
+      if (!known && !std::exchange(met_other_, true)) file_.expected.MeetOther(file_.url, key);
       if (!known) continue;
       guess = *known + 1;
       const Place column = plan_.of_expected[*known];
@@ -128,14 +117,21 @@ class Decoder {
   const TextFile& file_;
   const Plan& plan_;
   Notation notation_;
+  DayOrder day_order_ = file_.options.day_order;
   std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
   std::vector<Column> columns_;
-  std::vector<bool> unseen_;
+  bool met_other_ = false;
   std::vector<int64_t> filled_;  // The last row that gave each a value.
   int64_t rows_ = 0;
 };
 
 std::vector<Place> PlaceByName(const TextFile& file, const Plan& plan) {
+  if (file.expected.nameless) {
+    throw Error(Code::kInvalid,
+                "cannot read {}, line 1: it has a header, but the first files show none; give the "
+                "format CSVWithNames or TSVWithNames",
+                file.url);
+  }
   std::vector<Shape> cells;
   for (const std::string& name : file.layout.names) cells.push_back({.name = name});
   std::vector<Place> places;
@@ -144,11 +140,8 @@ std::vector<Place> PlaceByName(const TextFile& file, const Plan& plan) {
     Place known = FindName(file.expected.columns, name);
     if (known && FindName(cells, file.expected.columns[*known].name) != places.size())
       known.reset();
-    if (!known && file.expected.complete) {
-      throw Error(Code::kInvalid,
-                  "cannot read {}: it has the column {}, which the first files lack; {}", file.url,
-                  name, kInferenceRemedy);
-    }
+    if (!known)
+      codec::GuardParquet("read", file.url, [&] { file.expected.MeetOther(file.url, name); });
     any = any || known;
     places.push_back(known ? plan.of_expected[*known] : std::nullopt);
   }
@@ -165,6 +158,12 @@ std::vector<Place> PlaceByName(const TextFile& file, const Plan& plan) {
 std::vector<Place> PlaceByPosition(const TextFile& file, const Plan& plan) {
   const std::vector<table::Field>& columns = file.expected.columns;
   const size_t width = file.layout.width;
+  if (file.layout.starts_with_words && !file.expected.declared && !file.expected.nameless) {
+    throw Error(Code::kInvalid,
+                "cannot read {}, line 1: it may be a header or a row; give the format CSVWithNames "
+                "or TSVWithNames, or a structure",
+                file.url);
+  }
   const PathValues folders = width < columns.size() ? ParseFolders(file.url) : PathValues();
   std::vector<Place> places;
   for (size_t i = 0; i < columns.size(); ++i) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
+#include <cctype>
 
 #include "base/error.h"
 #include "base/redact.h"
@@ -20,31 +20,16 @@ constexpr std::string_view kAzure = "azureblobstorage";
 
 // Others of ClickHouse's count too, so that they are refused by name and not taken for keys.
 bool IsFormat(const std::string& text) {
-  constexpr auto kOthers = std::to_array<std::string_view>({"native",
-                                                            "arrow",
-                                                            "arrowstream",
-                                                            "rowbinary",
-                                                            "values",
-                                                            "lineasstring",
-                                                            "rawblob",
-                                                            "one",
-                                                            "jsonasstring",
-                                                            "jsonasobject",
-                                                            "jsoncompact",
-                                                            "jsoncompacteachrow",
-                                                            "jsoncolumns",
-                                                            "jsonstringseachrow",
-                                                            "tskv",
-                                                            "tsvraw",
-                                                            "tabseparatedraw",
-                                                            "customseparated",
-                                                            "regexp",
-                                                            "protobuf",
-                                                            "msgpack",
-                                                            "parquetmetadata",
-                                                            "npy"});
+  constexpr auto kOthers = std::to_array<std::string_view>(
+      {"native", "values", "lineasstring", "rawblob", "one", "tskv", "regexp", "msgpack", "npy"});
+  constexpr auto kFamilies =
+      std::to_array<std::string_view>({"JSON", "CSV", "TSV", "TabSeparated", "RowBinary",
+                                       "CustomSeparated", "Arrow", "Parquet", "Protobuf", "Avro"});
+  const bool word = std::ranges::all_of(text, [](unsigned char c) { return std::isalpha(c) != 0; });
   files::Options ignored;
-  return files::SetFormat(text, ignored) || std::ranges::count(kOthers, ToLower(text)) > 0;
+  return files::SetFormat(text, ignored) || std::ranges::count(kOthers, ToLower(text)) > 0 ||
+         (word && std::ranges::any_of(
+                      kFamilies, [&](std::string_view name) { return text.starts_with(name); }));
 }
 
 bool IsNoSign(const std::string& text) { return ToLower(text) == "nosign"; }

@@ -96,7 +96,9 @@ Fields Write(Context& context, const FilePlace& place, const dialect::Export& co
     std::ranges::copy(columns, all.begin());
     Strings names;
     std::ranges::transform(columns, std::back_inserter(names), &table::Field::name);
-    return files::StartExport(place.ToWrite(keys, names), std::move(all));
+    files::Destination destination = place.ToWrite(keys, names);
+    destination.of_table = command.function.empty();
+    return files::StartExport(std::move(destination), std::move(all));
   };
   dialect::Rewritten whole;
   whole.Add(sql.head, command.query.OriginalOffset(0));
@@ -152,7 +154,7 @@ void CreateFileTable(Context& context, const dialect::CreateTable& create, const
   if (create.query) {
     link.columns = Write(context, place, {.query = create.rows}, link.partition_keys, link.columns);
   } else if (link.columns.empty()) {
-    link.columns = context.tables().Infer(place)->visible().fields;
+    link.columns = context.tables().Infer(place.ToReadTable(link.partition_keys))->visible().fields;
   }
   Strings names;
   for (const table::Field& column : link.columns) {

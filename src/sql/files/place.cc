@@ -160,9 +160,10 @@ files::Spec FilePlace::ToRead() const {
                    .structure = structure_,
                    .hive = settings_.hive || hive_layout_};
   for (std::string path : paths_) {
+    if (path.find(files::kPartitionId) != kNone) path = files::WithInfix(path, "{,.{1..9}*}");
     for (size_t at = path.find(files::kPartitionId); at != kNone;
          at = path.find(files::kPartitionId)) {
-      path.replace(at, files::kPartitionId.size(), "**");
+      path.replace(at, files::kPartitionId.size(), "*");
     }
     if (hive_layout_)
       path = Format("{}**{}{{,.*}}", path.empty() ? "" : storage::AsFolder(path), HiveExtension());
@@ -177,6 +178,16 @@ files::Spec FilePlace::ToRead() const {
   return spec;
 }
 
+files::Spec FilePlace::ToReadTable(const std::vector<std::string>& keys) const {
+  files::Spec spec = ToRead();
+  if (files::Glob::FindStart(paths_.front())) return spec;  // It takes no inserts.
+  spec.hive = hive_layout_;
+  if (!hive_layout_) return spec;
+  for (const std::string& key : keys)
+    spec.folder_columns.push_back(dialect::Unquote(dialect::ReadToken(key, 0)));
+  return spec;
+}
+
 files::Destination FilePlace::ToWrite(const std::vector<std::string>& keys,
                                       const std::vector<std::string>& columns) const {
   using files::IfExists;
@@ -188,6 +199,7 @@ files::Destination FilePlace::ToWrite(const std::vector<std::string>& keys,
                         .if_exists = settings_.truncate ? IfExists::kReplace
                                      : settings_.number ? IfExists::kNumber
                                                         : IfExists::kFail,
+                        .parquet = settings_.parquet,
                         .keys = keys.size()};
   const bool wildcard = path.find(files::kPartitionId) != kNone;
   if (files::Glob::FindStart(path))

@@ -22,6 +22,8 @@ class FilePlace {
   }  // Empty if none is given.
 
   files::Spec ToRead() const;  // With no cache and no stop.
+  // For ENGINE = S3, which must give back the rows that were inserted.
+  files::Spec ToReadTable(const std::vector<std::string>& keys) const;
   // `keys` are the expressions of PARTITION BY, and `columns` the names of the rows' own.
   files::Destination ToWrite(const std::vector<std::string>& keys,
                              const std::vector<std::string>& columns) const;
