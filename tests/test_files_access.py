@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.azurite import ACCOUNT, KEY, Azurite
-from harness.fault_proxy import FaultProxy
+from harness.fault_proxy import Fault, FaultProxy
 from harness.lake import S3Access
 from harness.minio import Minio
 from harness.signing import session, signed
@@ -170,6 +170,21 @@ def test_azure_keeps_the_stores_contract(tarn, azurite, fault_rate):
         )
     assert result.returncode == 0, result.stdout + result.stderr
     assert len(proxy.requests) > 20
+
+
+def test_azure_resumes_replies_that_are_cut(tarn, azurite):
+    container = azurite.create_container()
+    target = f"'{container}', '{{_partition_id}}.csv'"
+    tarn.sql(
+        f"INSERT INTO FUNCTION azureBlobStorage('{azurite.connection_string}', {target}) "
+        "PARTITION BY n % 100 SELECT range AS n FROM range(10000)"
+    )
+    with FaultProxy(S3Access(f"http://{LOOPBACK}:{azurite.port}")) as proxy:
+        proxy.rate, proxy.faults = 0.2, [Fault.CUT_REPLY]
+        account = azurite.connection_string.replace(str(azurite.port), str(proxy.server_port))
+        query = f"SELECT sum(c1) FROM azureBlobStorage('{account}', '{container}', '*.csv')"
+        assert tarn.value(query) == sum(range(10000))
+    assert proxy.injected.total() > 10
 
 
 def test_azure_files(tarn, azurite):

@@ -119,7 +119,8 @@ class Client final : public remote::Client {
 
   std::string GetObject(Text url) override {
     return Send("read", url, counters_.gets, [&](const Context& context) {
-      const auto reply = Blob(url).Download({}, context).Value;
+      const auto blob = Blob(url);  // The body resumes through it when the reply is cut.
+      const auto reply = blob.Download({}, context).Value;
       std::string bytes(static_cast<size_t>(reply.BlobSize), '\0');
       Receive(url, *reply.BodyStream, bytes, context);
       return bytes;
@@ -130,7 +131,8 @@ class Client final : public remote::Client {
     blobs::DownloadBlobOptions options;
     options.Range = Azure::Core::Http::HttpRange{offset, std::ssize(into)};
     return Send("read", url, counters_.gets, [&](const Context& context) {
-      const auto reply = Blob(url).Download(options, context).Value;
+      const auto blob = Blob(url);  // As above.
+      const auto reply = blob.Download(options, context).Value;
       if (reply.BlobSize < offset + std::ssize(into)) {
         throw Error(Code::kCorrupt, "cannot read {}: it ends before byte {}, so it was cut short",
                     url, offset + std::ssize(into));
@@ -249,6 +251,9 @@ class Client final : public remote::Client {
                   verb, url);
     } catch (const Azure::Storage::StorageException& failure) {
       const auto [code, text] = Diagnose(failure);
+      // A cut reply is resumed only if the blob is unchanged. The next attempt sees what it is now.
+      if (code == Code::kExists && verb == "read")
+        throw Error(Code::kUnavailable, "cannot read {}: the reply is cut", url);
       throw Error(code, "cannot {} {}: {}", verb, url, text);
     } catch (const std::exception&) {
       throw Error(Code::kUnavailable, "cannot {} {}: no whole reply from {}; check the network",
