@@ -46,8 +46,11 @@ void CheckKept(const Data& values, const Data& result, Kind to, arrow::MemoryPoo
     for (int64_t i = 0; i < wide.length() && kept; ++i) {
       kept = wide.IsNull(i) || std::isinf(wide.Value(i)) == std::isinf(narrow.Value(i));
     }
+  } else if (to == Kind::kDecimal && arrow::is_floating(from)) {
+    // By way of text, since Arrow's own cast back does not give the nearest number.
+    const Data back = Cast(Cast(result, arrow::utf8(), pool), values->type, pool);
+    kept = arrow::MakeArray(back)->Equals(*arrow::MakeArray(values));
   } else if ((to == Kind::kBoolean && arrow::is_numeric(from)) ||
-             (to == Kind::kDecimal && arrow::is_floating(from)) ||
              (to == Kind::kDate && from == Id::TIMESTAMP)) {
     kept = arrow::MakeArray(Cast(result, values->type, pool))->Equals(*arrow::MakeArray(values));
   }
