@@ -253,8 +253,7 @@ TableVersion Transaction::LoadLinked(const TableName& name) {
     const iceberg::MetadataPtr stored = linked.changes.LoadCommitted(name);
     if (stored &&
         catalog::ComparableFolder(stored->location) != catalog::ComparableFolder(folder.url)) {
-      const auto found = catalog::FindTable(folder.env, stored->file, folder.cache.get());
-      if (found) linked.moved_to = found->moved_to;
+      linked.moved_to = catalog::MovedTo(*stored);
       linked.copied = linked.moved_to && !catalog::IsFolderInBucket(stored->location, folder.url);
     }
     linked.placed = true;
