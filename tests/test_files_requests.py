@@ -5,6 +5,7 @@ import random
 from urllib.parse import parse_qs, urlsplit
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from harness.fault_proxy import Fault
@@ -142,6 +143,48 @@ def test_a_lake_table_is_cached_within_the_limit(tarn, proxy, files):
         sum(path.stat().st_size for path in (tarn.lake.folder / "cache" / "blocks").rglob("*"))
         <= 2 << 20
     )
+
+
+def varint(number):
+    number *= 2
+    groups = [number >> shift & 127 for shift in range(0, number.bit_length(), 7)]
+    return bytes(group | 128 for group in groups[:-1]) + bytes(groups[-1:])
+
+
+@pytest.mark.parametrize(
+    ("codec", "understated"), [("zstd", False), ("gzip", False), ("zstd", True)]
+)
+def test_columns_that_are_read_again_are_kept_decompressed(tarn, proxy, files, codec, understated):
+    tarn.run("init", "--warehouse", files.url)
+    rows = """SELECT range AS id, (hash(range) % 100000)::BIGINT AS h, 'n' || range % 1000 AS s,
+              if(range % 3 = 0, NULL, [{'x': range}]) AS l FROM range(600000)"""
+    tarn.sql(
+        f"""CREATE TABLE t TBLPROPERTIES ('write.parquet.compression-codec' = '{codec}',
+            'write.delete.mode' = 'merge-on-read') AS {rows}"""
+    )
+    for key in (key for key in files.listing() if key.endswith(".parquet") and understated):
+        data = files.get(key)
+        footer = pq.read_metadata(pa.BufferReader(data))
+        size = footer.row_group(0).column(1).total_uncompressed_size
+        head, _, tail = data.rpartition(b"\x16" + varint(size) + b"\x16")
+        changed = head + b"\x16" + varint(size * 3 // 4) + b"\x16" + tail
+        assert len(changed) == len(data)
+        files.put({key: changed})
+    tarn.sql("DELETE FROM t WHERE id % 1000 = 7")
+    totals = "SELECT count(), sum(h), max(s), sum(l[1].x)"
+    expected = tarn.tuples(f"{totals} FROM ({rows}) WHERE id % 1000 != 7 AND h > 50")
+    served = []
+    for _ in range(3):
+        found, entry = run(tarn, proxy, f"{totals} FROM t WHERE h > 50")
+        assert found == expected
+        served.append(entry["bytes_from_cache"])
+    assert entry["bytes_read"] < 100_000
+    assert served[2] > 2 * tarn.value('SELECT sum(file_size_in_bytes) FROM "t$files"')
+    assert tarn.tuples("SELECT id, _pos >= 0, s FROM t WHERE id = 599999") == [
+        (599999, True, "n999")
+    ]
+    tarn.environment["TARN_CACHE_SIZE"] = "1MB"
+    assert tarn.tuples(f"{totals} FROM t WHERE h > 50") == expected
 
 
 @pytest.mark.parametrize(

@@ -67,15 +67,20 @@ std::string Gunzip(std::string_view bytes, size_t max_bytes) {
   stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
   std::string output;
+  size_t used = 0;
   for (int status = Z_OK; status != Z_STREAM_END;) {
-    MakeRoom(output, stream.total_out, bytes.size(), max_bytes);
-    stream.next_out = reinterpret_cast<Bytef*>(output.data() + stream.total_out);
-    stream.avail_out = static_cast<uInt>(std::min(output.size() - stream.total_out, kMaxZlibBytes));
+    MakeRoom(output, used, bytes.size(), max_bytes);
+    const size_t room = std::min(output.size() - used, kMaxZlibBytes);
+    stream.next_out = reinterpret_cast<Bytef*>(output.data() + used);
+    stream.avail_out = static_cast<uInt>(room);
     status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) ThrowDamaged();
+    used += room - stream.avail_out;
+    const std::string_view rest = bytes.substr(bytes.size() - stream.avail_in);
+    if (status == Z_STREAM_END && rest.starts_with("\x1F\x8B")) status = inflateReset(&stream);
   }
-  if (stream.total_out > max_bytes) ThrowTooLarge(max_bytes);
-  output.resize(stream.total_out);
+  if (used > max_bytes) ThrowTooLarge(max_bytes);
+  output.resize(used);
   return output;
 }
 

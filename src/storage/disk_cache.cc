@@ -76,19 +76,19 @@ std::optional<std::string> DiskCache::Get(const std::string& key) {
   return bytes;
 }
 
-void DiskCache::Put(const std::string& key, std::string_view bytes) {
-  if (Reserve(ChargeFor(bytes.size()))) Store(key, bytes);
+void DiskCache::Put(const std::string& key, std::string_view bytes, Room room) {
+  if (Reserve(ChargeFor(bytes.size()), room)) Store(key, bytes);
 }
 
 void DiskCache::Read(const std::string& key, int64_t size, int64_t offset, std::span<char> into,
-                     const Fetch& fetch) {
+                     const Fetch& fetch, Room room) {
   const int64_t end = offset + std::ssize(into);
   if (into.empty()) return;
   if (capacity_bytes_ < kBlockBytes || offset < 0 || end > size) return fetch(offset, into);
   const auto name = [&](int64_t start) { return Format("{} {} {}", key, size, start); };
   // Whole blocks go straight to the caller. Others pass through `spare`.
   std::string spare;
-  const auto room = [&](int64_t from, int64_t to) -> std::span<char> {
+  const auto place = [&](int64_t from, int64_t to) -> std::span<char> {
     if (from >= offset && to <= end) return into.subspan(from - offset, to - from);
     spare.resize(to - from);
     return spare;
@@ -104,7 +104,7 @@ void DiskCache::Read(const std::string& key, int64_t size, int64_t offset, std::
   std::vector<std::pair<int64_t, int64_t>> gaps;
   for (int64_t from = offset / kBlockBytes * kBlockBytes; from < end; from += kBlockBytes) {
     const int64_t to = std::min(from + kBlockBytes, size);
-    if (const std::span<char> block = room(from, to); Load(name(from), block)) {
+    if (const std::span<char> block = place(from, to); Load(name(from), block)) {
       served_bytes_ += deliver(from, block);
     } else if (!gaps.empty() && gaps.back().second == from) {
       gaps.back().second = to;
@@ -113,12 +113,12 @@ void DiskCache::Read(const std::string& key, int64_t size, int64_t offset, std::
     }
   }
   for (const auto& [from, to] : gaps) {
-    const std::span<char> bytes = room(from, to);
+    const std::span<char> bytes = place(from, to);
     fetch(from, bytes);
     deliver(from, bytes);
     const std::string_view all(bytes.data(), bytes.size());
     for (int64_t at = from; at < to; at += kBlockBytes)
-      Put(name(at), all.substr(at - from, kBlockBytes));
+      Put(name(at), all.substr(at - from, kBlockBytes), room);
   }
 }
 
@@ -160,7 +160,7 @@ void DiskCache::Store(const std::string& key, std::string_view bytes) const {
   }
 }
 
-bool DiskCache::Reserve(int64_t bytes) const {
+bool DiskCache::Reserve(int64_t bytes, Room room) const {
   if (bytes > capacity_bytes_) return false;
   const fs::path path = folder_ / kCounterName;
   int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
@@ -175,6 +175,7 @@ bool DiskCache::Reserve(int64_t bytes) const {
   int64_t used = 0;
   if (pread(descriptor, &used, sizeof used, 0) != sizeof used || used < 0 ||
       used > capacity_bytes_ - bytes) {
+    if (room == Room::kSpare) return false;
     used = Evict((capacity_bytes_ - bytes) / 5 * 4);
   }
   used += bytes;

@@ -15,6 +15,7 @@ struct Target {
 using Targets = std::map<std::string, Target>;
 
 Targets AvroTargets();
+Targets ParquetTargets();
 Targets PuffinTargets();
 Targets IcebergTargets();
 Targets DialectTargets();

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <map>
 #include <mutex>
 
 #include "engine/bridge/errors.h"
+#include "engine/bridge/warm_file.h"
 #include "storage/url.h"
 
 namespace tarn::engine {
@@ -21,6 +21,7 @@ constexpr const char* kStoreKey = "own_store";
 constexpr const char* kUrlKey = "own_store_url";
 constexpr const char* kVersionKey = "own_store_version";
 constexpr const char* kCacheKey = "disk_cache";
+constexpr const char* kExpandedKey = "expanded";
 
 // A number that no other store ever gets, though one may get the same address.
 uint64_t NumberOf(const std::shared_ptr<storage::ObjectStore>& store) {
@@ -40,15 +41,6 @@ const duckdb::Value* FindOption(const duckdb::OpenFileInfo& file, const char* ke
 }
 
 bool IsFileUrl(const std::string& path) { return path.starts_with("file:"); }
-
-// A name with a UUID in it never stands for other bytes, so those may be kept across runs.
-bool HasUniqueName(std::string_view url) {
-  constexpr std::string_view kForm = "00000000-0000-0000-0000-000000000000";
-  const auto fits = [](char c, char wanted) {
-    return wanted == '-' ? c == '-' : std::isxdigit(static_cast<unsigned char>(c)) != 0;
-  };
-  return !std::ranges::search(url.substr(url.rfind('/') + 1), kForm, fits).empty();
-}
 
 template <typename T>
 duckdb::Value ToPointer(T* pointer) {
@@ -71,6 +63,7 @@ struct Object : FileHandle {
   int64_t position = 0;
   storage::DiskCache* cache = nullptr;
   std::string cache_key;
+  const codec::ExpandedParquet* expanded = nullptr;  // It is read instead.
 };
 
 class ObjectFileSystem : public duckdb::FileSystem {
@@ -92,6 +85,8 @@ class ObjectFileSystem : public duckdb::FileSystem {
       object.store.ReadAt(object.info.url, from, to);
     };
     Guarded([&] {
+      if (object.expanded != nullptr)
+        return object.expanded->Read(static_cast<int64_t>(offset), bytes);
       if (object.cache == nullptr) return fetch(static_cast<int64_t>(offset), bytes);
       object.cache->Read(object.cache_key, object.info.size, static_cast<int64_t>(offset), bytes,
                          fetch);
@@ -163,12 +158,13 @@ class ObjectFileSystem : public duckdb::FileSystem {
       info.etag += version->ToString();
     info.url = url;
     auto object = duckdb::make_uniq<Object>(*this, file.path, flags, store, std::move(info));
-    auto* files = dynamic_cast<storage::FileStore*>(&store);
-    if (const duckdb::Value* cache = FindOption(file, kCacheKey);
-        cache != nullptr && files != nullptr) {
-      const std::string origin = Guarded([&] { return files->Origin(url); });
-      if (!origin.empty()) object->cache = std::bit_cast<storage::DiskCache*>(cache->GetPointer());
-      object->cache_key = Format("table {} {}", origin, url);
+    if (const duckdb::Value* expanded = FindOption(file, kExpandedKey)) {
+      object->expanded = std::bit_cast<codec::ExpandedParquet*>(expanded->GetPointer());
+    } else if (const duckdb::Value* cache = FindOption(file, kCacheKey)) {
+      object->cache_key =
+          Guarded([&] { return CacheKey(store, {.path = url, .size_bytes = object->info.size}); });
+      if (!object->cache_key.empty())
+        object->cache = std::bit_cast<storage::DiskCache*>(cache->GetPointer());
     }
     return object;
   }
@@ -191,8 +187,7 @@ duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
   info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
   auto& options = info.extended_info->options;
   if (file.size_bytes > 0) options[kSizeKey] = duckdb::Value::BIGINT(file.size_bytes);
-  if (file.size_bytes > 0 && cache != nullptr && HasUniqueName(file.path))
-    options[kCacheKey] = ToPointer(cache);
+  if (file.size_bytes > 0 && cache != nullptr) options[kCacheKey] = ToPointer(cache);
   if (own_store) {
     // DuckDB caches by name alone, and two stores may hold different bytes at one URL.
     info.path = Format("{} (store {})", file.path, NumberOf(own_store));
@@ -202,6 +197,13 @@ duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
     options[kUrlKey] = duckdb::Value(file.path);
   }
   return info;
+}
+
+duckdb::OpenFileInfo AsExpanded(duckdb::OpenFileInfo file, codec::ExpandedParquet& expanded) {
+  file.path += " (expanded)";
+  file.extended_info->options[kSizeKey] = duckdb::Value::BIGINT(expanded.size());
+  file.extended_info->options[kExpandedKey] = ToPointer(&expanded);
+  return file;
 }
 
 duckdb::OpenFileInfo ToOpenFileInfo(files::Object& object) {

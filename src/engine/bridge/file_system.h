@@ -2,6 +2,7 @@
 
 #include <duckdb/common/file_system.hpp>
 
+#include "codec/expanded_parquet.h"
 #include "files/object.h"
 #include "storage/disk_cache.h"
 #include "storage/object_store.h"
@@ -18,7 +19,9 @@ duckdb::unique_ptr<duckdb::FileSystem> MakeFileSystem(storage::ObjectStore& stor
 duckdb::OpenFileInfo ToOpenFileInfo(const table::DataFile& file,
                                     const std::shared_ptr<storage::ObjectStore>& own_store,
                                     storage::DiskCache* cache);
-// The same for a plain file. `object` must outlive the result.
+// Has such a file, in a bucket, read from `expanded`, which must outlive the result.
+duckdb::OpenFileInfo AsExpanded(duckdb::OpenFileInfo file, codec::ExpandedParquet& expanded);
+// How DuckDB opens a plain file. `object` must outlive the result.
 duckdb::OpenFileInfo ToOpenFileInfo(files::Object& object);
 
 }  // namespace tarn::engine

@@ -13,6 +13,7 @@
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/parquet_columns.h"
+#include "engine/bridge/warm_file.h"
 
 namespace tarn::engine {
 namespace {
@@ -44,6 +45,7 @@ class NoFiles : public duckdb::MultiFileReader {
 // What the row groups of one file share.
 struct OpenFile {
   FileRequest request;
+  std::unique_ptr<codec::ExpandedParquet> warm;                 // May be null.
   duckdb::unique_ptr<duckdb::GlobalTableFunctionState> cursor;  // Says which row group is next.
   duckdb::shared_ptr<duckdb::BaseFileReader> reader;
   std::vector<ColumnSource> sources;
@@ -248,13 +250,14 @@ std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const 
   duckdb::MultiFileGlobalState unused(*bound_->file_list);
   auto file = std::make_shared<OpenFile>(OpenFile{
       .request = request,
+      .warm = OpenWarm(request),
       .cursor = parquet.InitializeGlobalState(scan.context, *bound_, unused),
   });
-  file->reader = parquet.CreateReader(
-      scan.context, *file->cursor,
+  duckdb::OpenFileInfo place =
       request.plain ? *request.plain
-                    : ToOpenFileInfo(request.task.file, scan.own_store, scan.disk_cache),
-      0, *bound_);
+                    : ToOpenFileInfo(request.task.file, scan.own_store, scan.disk_cache);
+  if (file->warm) place = AsExpanded(std::move(place), *file->warm);
+  file->reader = parquet.CreateReader(scan.context, *file->cursor, place, 0, *bound_);
 
   auto sources = MatchColumns(request, file->reader->columns);
   if (!sources) return nullptr;

@@ -58,6 +58,17 @@ TEST(DiskCache, FetchesNeighbouringBlocksTogetherAndOnce) {
   EXPECT_EQ(fetched, (decltype(fetched){{2, 1}, {0, 2}, {3, 2}}));
 }
 
+TEST(DiskCache, AnEntryInSpareRoomPushesNoneOut) {
+  const test::TempFolder folder;
+  DiskCache cache(folder.path(), 3 * kBlock);
+  const std::string bytes(kBlock, 'x');
+  cache.Put("first", bytes);
+  cache.Put("second", bytes, DiskCache::Room::kSpare);
+  cache.Put("third", bytes, DiskCache::Room::kSpare);
+  EXPECT_TRUE(cache.Get("first") && cache.Get("second"));
+  EXPECT_FALSE(cache.Get("third"));
+}
+
 TEST(DiskCache, HoldsNothingWithNoRoom) {
   const test::TempFolder folder;
   DiskCache cache(folder.path(), 0);
