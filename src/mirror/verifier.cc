@@ -65,6 +65,7 @@ void Verifier::Poll() {
   if (stage_ == Stage::kIdle && rounds_ == 0) {
     if (requests_.empty()) asked_ = context_.lake.env.clock.Monotonic();
     requests_ = std::move(waiting);
+    return;
   }
   if (stage_ != Stage::kComparing) return;
   if (waiting.empty()) stop_.request_stop();  // Nobody waits for it any more.

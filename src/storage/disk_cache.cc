@@ -49,7 +49,7 @@ Checksum Sum(const std::string& key, std::string_view bytes) {
 }  // namespace
 
 DiskCache::DiskCache(fs::path folder, int64_t capacity_bytes)
-    : folder_(std::move(folder) / kFormatFolder), capacity_bytes_(capacity_bytes) {}
+    : folder_(std::move(folder /= kFormatFolder)), capacity_bytes_(capacity_bytes) {}
 
 int64_t DiskCache::ConfiguredCapacity(const fs::path& folder) {
   if (const auto text = GetEnv("TARN_CACHE_SIZE")) {

@@ -70,7 +70,7 @@ Slots Arrange(const Shape& shape, const std::vector<ColumnEdit>& edits, SqlMode 
     if (edit.kind == Edit::kAdd) slots.push_back({edit.column, Origin::kAdded, &edit});
     if (!edit.after) continue;
     const auto place = std::ranges::find(slots, &edit, &Slot::edit);
-    const Slot moved = *place;
+    const Slot moved = std::move(*place);
     slots.erase(place);
     slots.insert(edit.after->empty() ? slots.begin() : Find(slots, *edit.after) + 1, moved);
   }
