@@ -19,7 +19,7 @@ OF_MIRRORS = {
     "debezium": debezium.debezium,
 }
 # Each is a function in a module of its name, which needs the peers.
-OF_TABLES = ["query", "cached", "plan", "files"]
+OF_TABLES = ["query", "cached", "plan", "files", "queue"]
 NAMES = [*OF_MIRRORS, *OF_TABLES, *upkeep.NAMES]
 PEERS = [*QUERY_PEERS, *PLAN_PEERS]
 
@@ -42,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--memory", type=int, default=6, metavar="GB", help="for each engine (default: 6)")
     add("--patient", action="store_true", help="let chdb and Spark take over twice Tarn's time")
     add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
-    add("--bucket-files", type=int, default=5_000, help="for files (default: %(default)s)")
+    add("--bucket-files", type=int, default=5_000, help="(default: %(default)s)")
     upkeep.add_options(parser)
     return parser
 

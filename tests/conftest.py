@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.azurite import Azurite
 from harness.fault_proxy import FaultProxy
 from harness.files import Bucket
 from harness.lake import Lake
@@ -76,6 +77,12 @@ def bucket(minio, lake):
 def files(minio, bucket):
     """The same bucket, for plain files."""
     return Bucket(minio, bucket)
+
+
+@pytest.fixture(scope="module")
+def azurite(tmp_path_factory):
+    with Azurite(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs
 import pyarrow.parquet as pq
 import pytest
 
-from harness.azurite import ACCOUNT, KEY, Azurite
+from harness.azurite import ACCOUNT, KEY
 from harness.fault_proxy import Fault, FaultProxy
 from harness.lake import S3Access
 from harness.minio import Minio
@@ -140,12 +140,6 @@ def test_a_bucket_in_another_region_gets_a_notice(tarn, tmp_path, monkeypatch):
         signed(S3Access(far.access.endpoint, region="eu-west-1"), "PUT", "/far")
         said = tarn.run("sql", "-c", "FROM s3('s3://far/*', CSV, 'n Int32')").stderr
     assert "bucket far is in eu-west-1, not in us-east-1" in said
-
-
-@pytest.fixture(scope="module")
-def azurite(tmp_path_factory):
-    with Azurite(tmp_path_factory.mktemp("azurite")) as server:
-        yield server
 
 
 @pytest.mark.parametrize("fault_rate", [0, 0.1])

@@ -43,6 +43,12 @@ def test_the_files_benchmark_runs_at_a_tiny_size():
 
 
 @pytest.mark.spark
+def test_the_queue_benchmark_runs_at_a_tiny_size():
+    result = python("-m", "bench", "queue", "--bucket-files=20", "--runs=1")
+    assert result.returncode == 0, result.stderr
+    assert "20 files, 20,000 rows" in result.stdout
+
+
 def test_the_plan_benchmark_runs_at_a_tiny_size():
     result = python("-m", "bench", "plan", "--files=300", "--runs=1")
     assert result.returncode == 0, result.stderr

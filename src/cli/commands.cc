@@ -78,6 +78,7 @@ int MirrorOrRun(const Arguments& arguments) {
   const int exit_status =
       RunJobs(open.lake(),
               {.mirrors = names,
+               .queues = arguments.command == Command::kRun,
                .opted_in = arguments.command == Command::kRun || !arguments.once,
                .once = arguments.once},
               arguments.lake.stop.token());
@@ -106,12 +107,21 @@ int Status(const Arguments& arguments) {
     std::ranges::copy_if(advice, std::back_inserter(job.advice),
                          [&](const Advice& one) { return one.job == job.status.name; });
   }
-  if (jobs.empty()) ReportNoJobs(open.lake());
+  const std::vector<sql::QueueReport> queues = sql::ReportQueues(open.lake());
+  for (const sql::QueueReport& queue : queues) {
+    if (!ProblemsOf(queue).empty()) exit_status = 1;
+  }
+  if (jobs.empty() && queues.empty()) ReportNoJobs(open.lake());
   if (arguments.status.format == "jsonl") {
-    PrintResult(ReportAsJsonLines(jobs));
+    PrintResult(ReportAsJsonLines(jobs) + ReportAsJsonLines(queues));
   } else {
-    const std::string tables = jobs.empty() ? "" : ReportAsTables(jobs);
-    PrintResult(tables + (tables.empty() || advice.empty() ? "" : "\n") + ReportAdvice(advice));
+    std::string text;
+    for (const std::string& part :
+         {jobs.empty() ? "" : ReportAsTables(jobs), queues.empty() ? "" : ReportAsTables(queues),
+          ReportAdvice(advice)}) {
+      text += (text.empty() || part.empty() ? "" : "\n") + part;
+    }
+    PrintResult(text);
   }
   return exit_status;
 }

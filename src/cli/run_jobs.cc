@@ -12,6 +12,7 @@
 #include "catalog/backup.h"
 #include "cli/process.h"
 #include "cli/progress.h"
+#include "cli/run_queues.h"
 #include "cli/status_report.h"
 #include "maintenance/autopilot.h"
 #include "mirror/mirror.h"
@@ -21,6 +22,7 @@ namespace tarn::cli {
 namespace {
 
 constexpr Duration kTickInterval = std::chrono::milliseconds(200);
+constexpr Duration kReapInterval = std::chrono::milliseconds(10);
 constexpr Duration kBackupInterval = std::chrono::minutes(1);
 constexpr int64_t kMaxRememberedBytes = 256 << 20;
 
@@ -132,7 +134,8 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
   const catalog::Lake lake = WithStore(opened, store);
   const std::vector<std::string>& names = jobs.mirrors;
   maintenance::Autopilot autopilot(lake, jobs.opted_in);
-  if (names.empty() && !autopilot.FindOptedIn()) {
+  const bool has_queues = jobs.queues && HasQueues(lake);
+  if (names.empty() && !has_queues && !autopilot.FindOptedIn()) {
     ReportNoJobs(lake);
     return 0;
   }
@@ -140,7 +143,7 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
   const mirror::RunOptions options{
       .once = jobs.once,
       .stop = stop,
-      .memory_bytes = budget_bytes / std::max<int64_t>(std::ssize(names), 1),
+      .memory_bytes = budget_bytes / std::max<int64_t>(std::ssize(names) + (has_queues ? 1 : 0), 1),
       .autopilot = &autopilot};
   Backups backups(opened, names);
   Board board(lake.env.clock);
@@ -151,8 +154,12 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
         std::async(std::launch::async, [&] { return RunOne(lake, name, options, board); }));
   }
 
+  Queues queues(opened, autopilot, jobs.once, stop);
+  if (has_queues) queues.StartNew();
+
   MemoryTrimmer trimmer(lake.env.clock, budget_bytes);
   const auto tick = [&] {
+    if (jobs.queues && !jobs.once && !stop.stop_requested()) queues.StartNew();
     trimmer.Tick();
     backups.Tick();
   };
@@ -161,12 +168,16 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
     while (run.wait_for(kTickInterval) != std::future_status::ready) tick();
     if (!run.get()) exit_status = 1;
   }
+  if (!jobs.once && names.empty()) {
+    log::Notice(has_queues ? "Watching for files, until stopped."
+                           : "Maintaining the tables that ask for it, until stopped.");
+    for (; !stop.stop_requested(); tick()) lake.env.clock.Sleep(kTickInterval, stop);
+  }
+  for (; queues.Reap(); tick()) lake.env.clock.Sleep(jobs.once ? kReapInterval : kTickInterval, {});
+  if (queues.failed()) exit_status = 1;
   if (jobs.once) {
     if (!stop.stop_requested()) autopilot.RunOnce(stop);
-    if (!stop.stop_requested() && exit_status == 0) backups.Write();
-  } else if (names.empty()) {
-    log::Notice("Maintaining the tables that ask for it, until stopped.");
-    for (; !stop.stop_requested(); tick()) lake.env.clock.Sleep(kTickInterval, stop);
+    if (!stop.stop_requested() && (exit_status == 0 || has_queues)) backups.Write();
   }
   return exit_status;
 }

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/progress.h"
 
 namespace tarn::cli {
 namespace {
@@ -152,6 +153,49 @@ std::string ReportAsJsonLines(const std::vector<JobReport>& jobs) {
   std::string text;
   for (const JobReport& job : jobs) {
     text += ToJson(job).dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  }
+  return text;
+}
+
+std::vector<std::string> ProblemsOf(const sql::QueueReport& queue) {
+  std::vector<std::string> problems;
+  if (!queue.status.progress.error.empty()) problems.push_back(queue.status.progress.error);
+  if (const int64_t failed = queue.status.failed_files; failed > 0) {
+    problems.push_back(Format(
+        "{} failed; system.s3queue_log says why, and ALTER TABLE {} RETRY FAILED tries again",
+        Plural(failed, "file"), iceberg::ToString(queue.name)));
+  }
+  return problems;
+}
+
+std::string ReportAsTables(const std::vector<sql::QueueReport>& queues) {
+  Rows rows = {{"QUEUE", "STATE", "HEALTH", "FILES", "ROWS"}};
+  std::string problems;
+  for (const sql::QueueReport& queue : queues) {
+    const std::string name = iceberg::ToString(queue.name);
+    rows.push_back({name, queue.state(), ProblemsOf(queue).empty() ? "ok" : "failing",
+                    FormatCount(queue.status.progress.files),
+                    FormatCount(queue.status.progress.rows)});
+    for (const std::string& problem : ProblemsOf(queue)) {
+      problems += log::PrintableLine(Format("{}: {}", name, problem)) + '\n';
+    }
+  }
+  return Align(rows) + (problems.empty() ? "" : "\n") + problems;
+}
+
+std::string ReportAsJsonLines(const std::vector<sql::QueueReport>& queues) {
+  std::string text;
+  for (const sql::QueueReport& queue : queues) {
+    const Json json{{"kind", "queue"},
+                    {"name", iceberg::ToString(queue.name)},
+                    {"state", queue.state()},
+                    {"healthy", ProblemsOf(queue).empty()},
+                    {"problems", ProblemsOf(queue)},
+                    {"files_loaded", queue.status.progress.files},
+                    {"rows_read", queue.status.progress.rows},
+                    {"failed_files", queue.status.failed_files},
+                    {"pending_actions", queue.status.pending_actions}};
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   }
   return text;
 }

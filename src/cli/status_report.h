@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "cli/advice.h"
 #include "mirror/status.h"
+#include "sql/queues/tables.h"
 
 namespace tarn::cli {
 
@@ -22,5 +23,9 @@ JobReport Assess(mirror::Status status, std::optional<Duration> max_lag);
 std::string ReportAsTables(const std::vector<JobReport>& jobs);
 std::string ReportAdvice(const std::vector<Advice>& advice);
 std::string ReportAsJsonLines(const std::vector<JobReport>& jobs);
+
+std::vector<std::string> ProblemsOf(const sql::QueueReport& queue);
+std::string ReportAsTables(const std::vector<sql::QueueReport>& queues);
+std::string ReportAsJsonLines(const std::vector<sql::QueueReport>& queues);
 
 }  // namespace tarn::cli

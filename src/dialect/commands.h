@@ -73,7 +73,8 @@ struct CreateTable {
   // For a table of plain files. The keys are expressions in DuckDB's SQL.
   std::vector<std::string> partition_keys;
   std::map<std::string, std::string> file_settings;
-  Rewritten rows;  // The query alone.
+  Rewritten rows;      // The query alone.
+  bool queue = false;  // The engine is the queue of such files.
 };
 // INSERT INTO FUNCTION, or INSERT INTO a table of plain files.
 struct Export {
@@ -89,6 +90,12 @@ struct AlterTable {
   TableName name;
   bool if_exists = false;
   std::vector<iceberg::Alteration> alterations;
+};
+struct AlterQueue {
+  TableName name;
+  bool if_exists = false;
+  bool retry_failed = false;
+  std::map<std::string, std::optional<std::string>> settings;  // With no value, one is reset.
 };
 struct Rename {  // Of a table or a view.
   TableName from;
@@ -110,7 +117,8 @@ struct CreateView {
   std::string comment;
   // To store: the user's own text, with the lake's tables named in full. RewriteQuery() reads it.
   std::string text;
-  Rewritten query;  // To check.
+  Rewritten query;                  // To check.
+  std::optional<TableName> target;  // Of a materialized view.
 };
 
 struct Show {
@@ -189,10 +197,11 @@ struct ResyncTable {
   std::string table;  // "schema.table".
 };
 
-using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace,
-                             DropNamespace, CreateTable, AlterTable, Rename, Drop, CreateView, Show,
-                             Call, CreateCollection, AlterCollection, DropCollection, CreateMirror,
-                             AlterMirror, VerifyMirror, DropMirror, ResyncTable, Export>;
+using Command =
+    std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace, DropNamespace,
+                 CreateTable, AlterTable, Rename, Drop, CreateView, Show, Call, CreateCollection,
+                 AlterCollection, DropCollection, CreateMirror, AlterMirror, VerifyMirror,
+                 DropMirror, ResyncTable, Export, AlterQueue>;
 
 struct Parsed {
   Command command;

@@ -88,6 +88,7 @@ class Statement {
     }
 
     edit.operation = OperationOf(edit);
+    edit.summary = options_.summary;
     edit.read = Conflicts();
     if (!replaced.empty()) {
       edit.operation = "overwrite";

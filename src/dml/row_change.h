@@ -29,6 +29,7 @@ struct ChangeOptions {
   std::stop_token stop;                // Ends long work with Code::kCancelled.
   // Other statements may commit with this one, so what it read counts even if it changes nothing.
   bool in_transaction = false;
+  iceberg::Properties summary;  // Of its snapshot, beside the standard entries.
 };
 
 // Changes an Iceberg table as its partitioning, sort order and `write.*` properties say, within

@@ -38,13 +38,23 @@ storage::Page Pages::Get(const Request& request, bool keep) {
   return page;
 }
 
-Listing::Listing(Pages& pages, std::string base, const Glob& glob, Filter filter, bool keep_pages)
+Listing::Listing(Pages& pages, std::string base, const Glob& glob, Filter filter, bool keep_pages,
+                 const std::string& after)
     : pages_(pages),
       base_(std::move(base)),
       glob_(glob),
       filter_(std::move(filter)),
       keep_pages_(keep_pages) {
-  Enter(base_, "", kFewPrefixes, steps_);
+  if (after.starts_with(base_)) {
+    Resume(base_, after);
+  } else if (after < base_) {
+    Enter(base_, "", kFewPrefixes, steps_);
+  }
+}
+
+Listing::Listing(Pages& pages, const Glob& glob, const std::vector<storage::ObjectInfo>& objects)
+    : pages_(pages), glob_(glob) {
+  steps_.emplace_back().objects.assign(objects.begin(), objects.end());
 }
 
 std::optional<storage::ObjectInfo> Listing::Next() {
@@ -89,6 +99,15 @@ void Listing::Enter(const std::string& prefix, const std::string& after, size_t 
     into.emplace_back().request = {{.prefix = url, .by_folder = !flat, .after = begun ? after : ""},
                                    whole};
   }
+}
+
+// A listing by folder leaves out the folder that holds `after`, so each level takes a request.
+void Listing::Resume(const std::string& folder, const std::string& after) {
+  const size_t slash = after.find('/', folder.size());
+  if (slash == std::string::npos) return Enter(folder, after, kFewPrefixes, steps_);
+  Resume(after.substr(0, slash + 1), after);
+  if (!glob_.MayStartWith(Relative(folder))) return;
+  steps_.emplace_back().request = {{.prefix = folder, .by_folder = true, .after = after}};
 }
 
 void Listing::Take(const Step& step, storage::Page page, Steps& into) {

@@ -48,8 +48,11 @@ class Listing {
   using Filter = std::function<bool(const std::string& prefix)>;
 
   // `glob` is for what follows `base`. With no `filter`, many folders take one request. `pages` and
-  // `glob` must outlive it.
-  Listing(Pages& pages, std::string base, const Glob& glob, Filter filter, bool keep_pages);
+  // `glob` must outlive it. It starts past the URL `after`.
+  Listing(Pages& pages, std::string base, const Glob& glob, Filter filter, bool keep_pages,
+          const std::string& after = "");
+  // Gives just `objects`, with no request.
+  Listing(Pages& pages, const Glob& glob, const std::vector<storage::ObjectInfo>& objects);
 
   std::optional<storage::ObjectInfo> Next();
 
@@ -68,6 +71,7 @@ class Listing {
 
   std::string_view Relative(const std::string& url) const;
   void Enter(const std::string& prefix, const std::string& after, size_t max_prefixes, Steps& into);
+  void Resume(const std::string& folder, const std::string& after);
   void Take(const Step& step, storage::Page page, Steps& into);
   void Continue(const Step& step, const storage::Page& page, bool productive, Steps& into);
   void RunAhead();
@@ -76,7 +80,7 @@ class Listing {
   std::string base_;
   const Glob& glob_;
   Filter filter_;
-  bool keep_pages_;
+  bool keep_pages_ = false;
   int64_t listed_keys_ = 0;
   int64_t pruned_folders_ = 0;
   size_t given_ = 0;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "files/batch.h"
 #include "files/hive.h"
 #include "files/text/scalars.h"
 
@@ -102,9 +103,9 @@ const Source::Pattern& Source::pattern() const {
   std::call_once(chosen_, [&] {
     if (!spec_.stored) return;
     Spec::Location location = spec_.spellings.front();
-    if (Glob::FindStart(location.pattern)) {
+    if (spec_.batch || Glob::FindStart(location.pattern)) {
       pattern_ = std::make_unique<Pattern>(location);
-      if (spec_.spellings.size() > 1) ChoosePattern(1);
+      if (!spec_.batch && spec_.spellings.size() > 1) ChoosePattern(1);
       return;
     }
     const auto exists = [&](int number) {
@@ -251,6 +252,7 @@ std::optional<table::Literal> Source::ValueOf(size_t column,
 
 std::unique_ptr<Listing> Source::List(Listing::Filter filter) const {
   findings_->NoteScan();
+  if (spec_.batch) return std::make_unique<Listing>(pages_, pattern().glob, spec_.batch->files());
   return std::make_unique<Listing>(pages_, pattern().base, pattern().glob, std::move(filter),
                                    /*keep_pages=*/false);
 }
@@ -267,6 +269,7 @@ std::unique_ptr<Reader> Source::Open(const storage::ObjectInfo& file,
   }
   std::unique_ptr<Reader> reader =
       OpenReader(spec_.env, inference_.Open(file), spec_.options, expected_);
+  if (spec_.batch) reader = spec_.batch->Count(file.url, std::move(reader));
   reader->Select(std::move(wanted));
   return reader;
 }
@@ -275,6 +278,7 @@ void Source::Guard(const storage::ObjectInfo& file, const std::function<void()>&
   try {
     work();
   } catch (const Error& error) {
+    if (spec_.batch) spec_.batch->NoteFailure(file.url, error);
     if (error.code() != Code::kInvalid || spec_.stored || !Learn(file)) throw;
     throw Error(Code::kConflict, "{}", error.what());
   }

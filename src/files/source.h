@@ -31,6 +31,7 @@ class Source {
   int64_t EstimateRows() const { return estimated_rows_; }
   const storage::Env& env() const { return spec_.env; }
   Findings& findings() const { return *findings_; }
+  const Batch* batch() const { return spec_.batch.get(); }  // May be null.
   const std::string& label() const { return label_; }
 
   // Where a column's values come from.

@@ -13,6 +13,8 @@
 
 namespace tarn::files {
 
+class Batch;
+
 // A set of files, and how to read them.
 struct Spec {
   struct Location {
@@ -34,6 +36,7 @@ struct Spec {
   // Of a stored table: it has just the columns of its structure, is empty while its one file is
   // absent, and takes in that file's numbered successors.
   bool stored = false;
+  std::shared_ptr<Batch> batch;  // Unless it is null, such a table has just these files.
 };
 
 // `x.csv.gz` with `infix` ".1" is `x.1.csv.gz`.

@@ -97,8 +97,8 @@ Health Examine(const catalog::Lake& lake, const iceberg::MetadataPtr& table, boo
   std::vector<std::string> faults =
       FindFileFaults(inventory, census, tended ? Pace::kBusy : Pace::kSettled, health);
   if (MayDeleteFiles(*table)) {
-    const std::vector<iceberg::SnapshotId> expired =
-        ChooseExpired(lake, *table, AutomaticExpiry(*table, job.has_value(), lake.env.clock.Now()));
+    const std::vector<iceberg::SnapshotId> expired = ChooseExpired(
+        lake, *table, AutomaticExpiry(*table, HasShortHistory(lake, *table), lake.env.clock.Now()));
     if (!expired.empty()) {
       faults.push_back(Format("{} can expire", Count(std::ssize(expired), "old snapshot")));
     }

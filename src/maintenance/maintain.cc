@@ -137,8 +137,8 @@ std::vector<Action> Maintain(const Work& work) {
   }
   const iceberg::MetadataPtr metadata = work.Load();
   if (MayDeleteFiles(*metadata)) {
-    steps.Expire(AutomaticExpiry(*metadata, FindJob(work.lake, *metadata).has_value(),
-                                 work.env().clock.Now()));
+    steps.Expire(
+        AutomaticExpiry(*metadata, HasShortHistory(work.lake, *metadata), work.env().clock.Now()));
     steps.DeleteDue(*metadata);
     steps.RemoveOrphans(*metadata);
   }

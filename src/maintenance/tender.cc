@@ -99,7 +99,7 @@ void Tender::Expire(const Work& work, bool at_once) {
   if (!MayDeleteFiles(*table)) return;
 
   const Instant now = clock.Now();
-  ExpiryOptions options = AutomaticExpiry(*table, FindJob(work.lake, *table).has_value(), now);
+  ExpiryOptions options = AutomaticExpiry(*table, HasShortHistory(work.lake, *table), now);
   const int64_t batch = options.at_most.value_or(500) / 10;
   if (options.at_most) *options.at_most -= batch;
   const Duration wait = options.older_than

@@ -1,5 +1,6 @@
 #include "maintenance/turns.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/error.h"
@@ -37,6 +38,20 @@ std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Met
 bool HasRunningJob(const catalog::Lake& lake, const iceberg::Metadata& table) {
   const std::optional<std::string> mirror = table.Property(kMirrorProperty);
   return mirror && lake.state.IsRunning({kMirrorKind, *mirror});
+}
+
+bool IsFedByQueue(const catalog::Lake& lake, const iceberg::Metadata& table) {
+  return std::ranges::any_of(table.properties, [&](const auto& property) {
+    const std::string& key = property.first;
+    return key.starts_with(kQueueProperty) &&
+           lake.state.FindJob({kQueueKind, key.substr(kQueueProperty.size())});
+  });
+}
+
+// A queue cuts no tags, so its table's owner must be able to ask for longer history.
+bool HasShortHistory(const catalog::Lake& lake, const iceberg::Metadata& table) {
+  return FindJob(lake, table) ||
+         (!table.Property("history.expire.max-snapshot-age-ms") && IsFedByQueue(lake, table));
 }
 
 Hold TakeTurn(const catalog::Lake& lake, const std::string& job, Duration patience,

@@ -12,11 +12,17 @@
 // Locks that keep work from being wasted. No result rests on them: commits check for conflicts.
 namespace tarn::maintenance {
 
+inline constexpr const char* kQueueKind = "queue";
+inline constexpr std::string_view kQueueProperty = "tarn.queue.";  // The queue's id follows.
+
 using Hold = std::unique_ptr<state::Hold>;
 
-// The stored job that writes the table, if there is one.
+// The stored mirror that writes the table, if there is one.
 std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Metadata& table);
 bool HasRunningJob(const catalog::Lake& lake, const iceberg::Metadata& table);
+bool IsFedByQueue(const catalog::Lake& lake, const iceberg::Metadata& table);
+// Whether it keeps only its latest snapshots, as a table must that is committed to every second.
+bool HasShortHistory(const catalog::Lake& lake, const iceberg::Metadata& table);
 
 // A job has its turn from when it looks rows up until it has committed their deletion, and
 // maintenance has one to commit. Whoever waits is next. Null if `patience` ran out.

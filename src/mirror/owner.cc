@@ -1,6 +1,7 @@
 #include "mirror/owner.h"
 
 #include "maintenance/maintain.h"
+#include "maintenance/turns.h"
 #include "mirror/journal.h"
 #include "mirror/records.h"
 
@@ -24,6 +25,7 @@ std::vector<std::string> FindClaimants(const catalog::Lake& lake, const iceberg:
 
 bool IsMaintained(const catalog::Lake& lake, const iceberg::Metadata& table) {
   if (const std::optional<bool> wanted = maintenance::WantsMaintenance(table)) return *wanted;
+  if (maintenance::IsFedByQueue(lake, table)) return true;
   const std::optional<std::string> owner = table.Property(kOwnerProperty);
   const std::optional<state::Job> job = owner ? lake.state.FindJob(JobKeyOf(*owner)) : std::nullopt;
   return job && Options::Parse(Decode<Definition>(job->definition).options).maintenance;

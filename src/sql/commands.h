@@ -14,6 +14,9 @@ void Execute(Context& context, const dialect::AlterTable& alter);
 void Execute(Context& context, const dialect::Export& command);
 void CreateFileTable(Context& context, const dialect::CreateTable& create, const TableName& name);
 
+// queues/commands.cc
+void Execute(Context& context, const dialect::AlterQueue& alter);
+
 // name_commands.cc
 void Execute(Context& context, const dialect::CreateNamespace& create);
 void Execute(Context& context, const dialect::DropNamespace& drop);

@@ -64,6 +64,11 @@ std::vector<std::string> Context::Describe(const dialect::Rewritten& query) {
   });
 }
 
+void Context::Plan(const dialect::Rewritten& sql) {
+  NoResults sink;
+  parts_.session.Run("EXPLAIN " + sql.text(), tables_, sink);
+}
+
 table::Predicate Context::Filter(const std::string& condition, const table::Schema& schema) {
   return ToPredicate(parts_.session, *this, tables_, condition, schema);
 }

@@ -22,6 +22,12 @@ struct Reply {
   bool verbatim = false;                             // It is one text of many lines.
 };
 
+struct NoResults final : engine::ResultSink {
+  void Begin(const engine::ResultHeader& /*header*/) override {}
+  void Row(std::span<const engine::Cell> /*cells*/) override {}
+  void End() override {}
+};
+
 // One attempt at one statement: what its command works with, and the scope of its names.
 class Context final : public LakeScope {
  public:
@@ -53,6 +59,7 @@ class Context final : public LakeScope {
   // In DuckDB. Their errors point at the user's text already, and located() then holds.
   void Run(const dialect::Rewritten& sql);
   std::vector<std::string> Describe(const dialect::Rewritten& query);
+  void Plan(const dialect::Rewritten& sql);  // Throws as Run() would before it reads any row.
   // As sql::ToPredicate().
   table::Predicate Filter(const std::string& condition, const table::Schema& schema);
   bool located() const { return located_; }

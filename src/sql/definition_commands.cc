@@ -8,6 +8,8 @@
 #include "sql/commands.h"
 #include "sql/files/arguments.h"
 #include "sql/new_name.h"
+#include "sql/queues/commands.h"
+#include "sql/queues/definitions.h"
 
 namespace tarn::sql {
 namespace {
@@ -80,8 +82,15 @@ void Execute(Context& context, const dialect::CreateView& create) {
   CheckHoldsNoKeys(create.text);
   context.tables().purpose().new_view = view.name;
   CheckColumnNames(create, context.Describe(create.query).size());
-  StoreDefinition(context.lake(), view, EncodeView({create.text, create.columns, create.comment}),
-                  create.replace);
+  StoredView stored{create.text, create.columns, create.comment};
+  if (create.target) {
+    stored.feed = CheckFeed(context, create);
+  } else if (existing && FindFeed(context.transaction().definitions(), view)) {
+    throw Error(Code::kInvalid,
+                "{} is a materialized view; use CREATE OR REPLACE MATERIALIZED VIEW",
+                iceberg::ToString(view.name));
+  }
+  StoreDefinition(context.lake(), view, EncodeView(stored), create.replace);
 }
 
 void Execute(Context& context, const dialect::CreateCollection& create) {

@@ -6,9 +6,11 @@
 #include "engine/names.h"
 #include "maintenance/purge.h"
 #include "mirror/owner.h"
+#include "queue/queue.h"
 #include "sql/commands.h"
 #include "sql/mirror_guard.h"
 #include "sql/new_name.h"
+#include "sql/queues/definitions.h"
 #include "sql/text.h"
 #include "storage/location.h"
 
@@ -33,10 +35,11 @@ void CheckMayLetGo(Context& context, const Object& object) {
 // False if it was gone already.
 bool Forget(const catalog::Lake& lake, const Object& object) {
   if (object.kind == Kind::kTable) return lake.catalog.DropTable(object.name).has_value();
-  bool found = false;
+  state::DefinitionMap gone;
   lake.state.definitions().Edit(
-      [&](state::DefinitionMap& all) { found = all.erase(object.key()) > 0; });
-  return found;
+      [&](state::DefinitionMap& all) { gone.insert(all.extract(object.key())); });
+  for (const auto& [name, link] : ListQueues(gone)) queue::Drop(lake, link.queue_id);
+  return !gone.empty();
 }
 
 void DropAndPurge(Context& context, const Object& object) {
@@ -125,6 +128,11 @@ void Execute(Context& context, const dialect::Rename& rename) {
   if (!object) RefuseAbsent(rename.view ? "view" : "table", rename.from);
   if (rename.view) RefuseOtherKind(*object, true, "ALTER");
   CheckMayLetGo(context, *object);
+  for (const auto& [name, view] : ListFeeds(context.transaction().definitions())) {
+    if (view.feed->queue != object->name && view.feed->target != object->name) continue;
+    throw Error(Code::kInvalid, "the materialized view {} names {}; drop that view first",
+                iceberg::ToString(name), iceberg::ToString(object->name));
+  }
   context.CheckNamespace(rename.to.space);
   if (const std::optional<Object> taken = context.transaction().Find(rename.to))
     RefuseTaken(*taken);
@@ -146,7 +154,9 @@ void Execute(Context& context, const dialect::Drop& drop) {
   const Object view{Kind::kView, drop.name};
   if (drop.view && context.transaction().definitions().contains(view.key())) object = view;
   if (object) {
-    RefuseOtherKind(*object, drop.view, "DROP");
+    // ClickHouse's users drop a materialized view as a table.
+    if (!FindFeed(context.transaction().definitions(), *object))
+      RefuseOtherKind(*object, drop.view, "DROP");
     CheckMayLetGo(context, *object);
     if (drop.purge) return DropAndPurge(context, *object);
     if (Forget(context.lake(), *object)) return;

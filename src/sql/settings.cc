@@ -148,7 +148,8 @@ std::string EngineName(const std::string& name) {
   return name == "max_threads" ? "threads" : "";
 }
 
-// None of these can change a result.
+}  // namespace
+
 bool IsNeedless(const std::string& name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"allow_insert_into_iceberg", "use_iceberg_partition_pruning", "index_granularity",
@@ -159,8 +160,6 @@ bool IsNeedless(const std::string& name) {
        "schema_inference_make_columns_nullable", "describe_compact_output"});
   return name.starts_with("allow_experimental_") || std::ranges::count(kNames, name) > 0;
 }
-
-}  // namespace
 
 bool IsOwnSetting(const std::string& name) {
   return FindOption(name) != nullptr || !EngineName(name).empty() || IsNeedless(name) ||

@@ -40,6 +40,7 @@ struct EngineSetting {
 
 // Names are in lower case. True also for those of Spark and ClickHouse that Tarn knows of.
 bool IsOwnSetting(const std::string& name);
+bool IsNeedless(const std::string& name);  // One of those that cannot change a result.
 
 // With no value, restores the default. Returns what to ask of DuckDB, if the setting is DuckDB's
 // under this name or another.

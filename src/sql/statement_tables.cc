@@ -13,6 +13,7 @@
 #include "sql/files/arguments.h"
 #include "sql/lake_scope.h"
 #include "sql/mirror_guard.h"
+#include "sql/text.h"
 #include "state/upkeep.h"
 
 namespace tarn::sql {
@@ -115,10 +116,7 @@ std::optional<Relation> StatementTables::Find(const std::string& space, const st
   }
   if (const auto link = transaction_.FileTable(object, /*unseal=*/true);
       link && suffix.empty() && !IsGiven(as_of)) {
-    files::Spec spec = PlaceOf(*link).ToReadTable(link->partition_keys);
-    spec.structure = link->columns;
-    spec.stored = true;
-    return OpenFiles(std::move(spec));
+    return OpenFileTable(object.name, *link);
   }
   const TableVersion version = transaction_.Open(object, settings_);
   if (suffix.empty()) {
@@ -211,6 +209,9 @@ Relation StatementTables::OpenView(const Object& view) {
   }
   try {
     StoredView stored = DecodeView(transaction_.definitions().at(view.key()));
+    if (stored.feed) {  // As in ClickHouse, it reads as the table that it fills.
+      stored.text = "SELECT * FROM " + FullName(stored.feed->target);
+    }
     if (dialect::ReadHints(stored.text).all_columns) reading_.findings->WantAllColumns();
     LakeScope scope(transaction_, settings_, view.name.space);
     return engine::View{.query = dialect::RewriteQuery(stored.text, scope).text(),
@@ -220,6 +221,27 @@ Relation StatementTables::OpenView(const Object& view) {
     throw Error(error.code(), "cannot read the view {}: {}", iceberg::ToString(view.name),
                 error.what());
   }
+}
+
+Relation StatementTables::OpenFileTable(const TableName& name, const Link& link) {
+  files::Spec spec = PlaceOf(link).ToReadTable(link.partition_keys);
+  spec.structure = link.columns;
+  spec.stored = true;
+  if (!link.queue_id.empty()) {
+    const std::scoped_lock lock(mutex_);
+    queues_read_.insert(name);
+    if (purpose_.batch && link.queue_id != purpose_.queue_id) {
+      throw Error(Code::kInvalid, "a materialized view reads one queue, and this one also reads {}",
+                  iceberg::ToString(name));
+    }
+    spec.batch = purpose_.batch;
+  }
+  return OpenFiles(std::move(spec));
+}
+
+std::set<TableName> StatementTables::queues_read() {
+  const std::scoped_lock lock(mutex_);
+  return queues_read_;
 }
 
 Relation StatementTables::OpenBySettings(const TableVersion& version) const {
@@ -298,7 +320,7 @@ engine::PlainFiles StatementTables::OpenFiles(files::Spec spec) {
   // A transaction's statement gets no second attempt.
   if (purpose_.in_transaction) reading_.findings->Deepen(Depth::kMany);
   if (settings_.files.infer_from_all) reading_.findings->Deepen(Depth::kAll);
-  spec.cache = disk_cache();
+  if (!spec.batch) spec.cache = disk_cache();
   spec.stop = stop_;
   return std::make_shared<files::Source>(std::move(spec), reading_.findings);
 }
@@ -321,6 +343,7 @@ std::shared_ptr<table::RowChange> StatementTables::Start(const Object& object,
   options.table = object.name;
   options.spill_folder = spill_folder_;
   options.stop = stop_;
+  options.summary = purpose_.summary;
   options.in_transaction = purpose_.in_transaction;
   return dml::StartChange(transaction_.Writing(object, settings_), std::move(options));
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -39,12 +40,18 @@ class StatementTables final : public engine::Tables {
     std::function<std::shared_ptr<table::RowChange>(std::vector<table::Field>)> export_to;
     std::optional<TableName> new_view;  // The query is being checked, to be stored under this name.
     bool in_transaction = false;        // It is between BEGIN and COMMIT.
+    // It reads these files in place of those of the queue `queue_id`.
+    std::shared_ptr<files::Batch> batch;
+    std::string queue_id;
+    iceberg::Properties summary;  // For the snapshots that it makes.
   };
 
   StatementTables(const catalog::Lake& lake, Transaction& transaction, const Settings& settings,
                   Reading reading, std::filesystem::path spill_folder, std::stop_token stop);
 
   Purpose& purpose() { return purpose_; }
+
+  std::set<TableName> queues_read();  // So far.
 
   FilePlace PlaceOf(const Link& link);  // Its address has its secrets.
   engine::PlainFiles Infer(files::Spec spec);
@@ -75,6 +82,7 @@ class StatementTables final : public engine::Tables {
   std::optional<Named> Split(const std::string& space, const std::string& name);
   engine::AsOf AsOfBySettings() const;
   engine::Relation OpenView(const Object& view);
+  engine::Relation OpenFileTable(const TableName& name, const Link& link);
   engine::Relation OpenBySettings(const TableVersion& version) const;
   engine::Relation OpenChanges(const engine::FunctionCall& call);
   engine::Relation OpenFolder(const engine::FunctionCall& call);
@@ -91,6 +99,7 @@ class StatementTables final : public engine::Tables {
   std::stop_token stop_;
   Purpose purpose_;
   std::mutex mutex_;
+  std::set<TableName> queues_read_;
   // A statement may be bound more than once.
   std::vector<std::pair<engine::FunctionCall, engine::PlainFiles>> opened_;
 };

@@ -48,15 +48,24 @@ std::string Seal(const secrets::Vault& vault, const Values& values) {
 }  // namespace
 
 state::Definition EncodeView(const StoredView& view) {
-  return {.text =
-              Dump({{"text", view.text}, {"columns", view.columns}, {"comment", view.comment}})};
+  Json json{{"text", view.text}, {"columns", view.columns}, {"comment", view.comment}};
+  if (view.feed) {
+    json["queue"] = Strings{view.feed->queue.space, view.feed->queue.name};
+    json["target"] = Strings{view.feed->target.space, view.feed->target.name};
+  }
+  return {.text = Dump(std::move(json))};
 }
 
 StoredView DecodeView(const state::Definition& definition) {
   return Parse(kViewKind, definition.text, [](const Json& json) {
-    return StoredView{.text = json.at("text").get<std::string>(),
-                      .columns = json.at("columns").get<Strings>(),
-                      .comment = json.at("comment").get<std::string>()};
+    StoredView view{.text = json.at("text").get<std::string>(),
+                    .columns = json.at("columns").get<Strings>(),
+                    .comment = json.at("comment").get<std::string>()};
+    const auto name = [&](const char* key) {
+      return TableName{json.at(key).at(0), json.at(key).at(1)};
+    };
+    if (json.contains("target")) view.feed = {name("queue"), name("target")};
+    return view;
   });
 }
 
@@ -74,6 +83,10 @@ state::Definition EncodeLink(const secrets::Vault& vault, const Link& link) {
     json["partition_keys"] = link.partition_keys;
     json["settings"] = link.settings;
   }
+  if (!link.queue_id.empty()) {
+    json["queue_id"] = link.queue_id;
+    json["queue_settings"] = link.queue_settings;
+  }
   return {.text = Dump(std::move(json)), .secret = Seal(vault, secret)};
 }
 
@@ -86,7 +99,9 @@ Link DecodeLink(const state::Definition& definition) {
                                ? iceberg::ParseSchema(json.at("schema").get<std::string>()).fields
                                : std::vector<table::Field>(),
                 .partition_keys = json.value("partition_keys", Strings()),
-                .settings = json.value("settings", Values())};
+                .settings = json.value("settings", Values()),
+                .queue_id = json.value("queue_id", ""),
+                .queue_settings = json.value("queue_settings", Values())};
   });
 }
 

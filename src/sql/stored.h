@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,17 @@ inline constexpr const char* kViewKind = "view";
 inline constexpr const char* kLinkKind = "linked table";
 inline constexpr const char* kCollectionKind = "named collection";
 
+// What a materialized view joins.
+struct Feed {
+  TableName queue;
+  TableName target;
+};
+
 struct StoredView {
   std::string text;
   std::vector<std::string> columns;
   std::string comment;
+  std::optional<Feed> feed;
 };
 
 // A name for a table that is in no catalog: an Iceberg table's folder, or plain files.
@@ -32,6 +40,9 @@ struct Link {
   std::vector<table::Field> columns;
   std::vector<std::string> partition_keys;
   Values settings;
+  // For a queue of them.
+  std::string queue_id;
+  Values queue_settings;
 };
 
 state::Definition EncodeView(const StoredView& view);

@@ -8,6 +8,7 @@
 #include "sql/iceberg_history.h"
 #include "sql/maintenance_tables.h"
 #include "sql/query_log.h"
+#include "sql/queues/tables.h"
 #include "sql/rows.h"
 #include "sql/stored.h"
 #include "sql/text.h"
@@ -109,7 +110,9 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
           {"iceberg_history", IcebergHistory(lake)},
           TableHealth(lake),
           MaintenanceLog(lake),
-          QueryLog(lake)};
+          QueryLog(lake),
+          Queues(lake),
+          QueueLog(lake)};
 }
 
 }  // namespace tarn::sql

@@ -10,6 +10,7 @@
 #include "sql/files/arguments.h"
 #include "sql/mirror_guard.h"
 #include "sql/new_name.h"
+#include "sql/queues/definitions.h"
 #include "storage/location.h"
 #include "storage/url.h"
 
@@ -133,6 +134,8 @@ void Execute(Context& context, const dialect::CreateTable& create) {
   if (existing && create.if_not_exists) return;
   const Object::Kind kind = linked ? Object::Kind::kLink : Object::Kind::kTable;
   if (existing && (!create.replace || existing->kind != kind)) RefuseTaken(*existing);
+  if (existing && !create.queue && FindQueue(context.transaction(), *existing))
+    RefuseTaken(*existing);
   if (dialect::IsFileFunction(create.engine)) {
     return CreateFileTable(context, create, existing ? existing->name : create.name);
   }

@@ -116,6 +116,13 @@ std::string SparkType(const table::Type& type) {
   return Format("{}<{}>", is_struct ? "struct" : collection, Join(parts, ","));
 }
 
+const char* EngineName(const Link& link) {
+  const bool queue = !link.queue_id.empty();
+  if (link.engine == "azureblobstorage") return queue ? "AzureQueue" : "AzureBlobStorage";
+  if (queue) return link.engine == "file" ? "FileQueue" : "S3Queue";
+  return link.engine == "gcs" ? "GCS" : "S3";
+}
+
 std::string FileTableStatement(const TableName& name, const Link& link, const Strings& arguments) {
   Strings columns;
   for (const table::Field& field : link.columns) columns.push_back(ColumnToSql(field));
@@ -129,16 +136,15 @@ std::string FileTableStatement(const TableName& name, const Link& link, const St
     if (tokens[i].text == "TIMESTAMP" && !is_name) zoned.push_back(tokens[i].end());
   }
   for (const size_t end : std::views::reverse(zoned)) list.insert(end, "TZ");
-  const char* engine = link.engine == "azureblobstorage" ? "AzureBlobStorage"
-                       : link.engine == "gcs"            ? "GCS"
-                                                         : "S3";
+
   std::string text = Format("CREATE TABLE {} (\n  {})\nENGINE = {}({})", NameToSql(name), list,
-                            engine, Join(arguments, ", "));
+                            EngineName(link), Join(arguments, ", "));
   if (!link.partition_keys.empty())
     text += Format("\nPARTITION BY ({})", Join(link.partition_keys, ", "));
   Strings settings;
-  for (const auto& [key, value] : link.settings)
-    settings.push_back(key + " = " + QuoteString(value));
+  for (const Values* some : {&link.queue_settings, &link.settings}) {
+    for (const auto& [key, value] : *some) settings.push_back(key + " = " + QuoteString(value));
+  }
   return settings.empty() ? text : text + "\nSETTINGS " + Join(settings, ", ");
 }
 
@@ -170,7 +176,9 @@ std::string CreateStatement(const TableName& name, const Metadata& table) {
 }
 
 std::string CreateStatement(const TableName& name, const StoredView& view) {
-  std::string text = "CREATE VIEW " + NameToSql(name);
+  std::string text = view.feed ? Format("CREATE MATERIALIZED VIEW {} TO {}", NameToSql(name),
+                                        NameToSql(view.feed->target))
+                               : "CREATE VIEW " + NameToSql(name);
   Strings columns;
   for (const std::string& column : view.columns) columns.push_back(QuoteIfNeeded(column));
   if (!columns.empty()) text += Format(" ({})", Join(columns, ", "));

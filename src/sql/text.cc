@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dialect/tokenizer.h"
 
 namespace tarn::sql {
 
@@ -11,6 +12,10 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
   std::string joined;
   for (size_t i = 0; i < parts.size(); ++i) joined.append(i == 0 ? "" : separator).append(parts[i]);
   return joined;
+}
+
+std::string FullName(const iceberg::TableName& name) {
+  return Format("tarn.{}.{}", dialect::Quote(name.space, '`'), dialect::Quote(name.name, '`'));
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) {

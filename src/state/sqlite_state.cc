@@ -196,11 +196,16 @@ class SqliteState final : public State {
   }
 
   std::map<std::string, std::string> Read(const JobKey& key, const std::string& prefix) override {
-    std::map<std::string, std::string> entries;
     // No UTF-8 text holds the byte 0xff, so this range is every key with the prefix.
-    for (const db::Row& row : reader().Query(
-             "SELECT key, value FROM tarn_entries WHERE job = ? AND key >= ? AND key < ?",
-             {IdOrNull(key), prefix, prefix + '\xff'})) {
+    return ReadRange(key, prefix, prefix + '\xff', INT64_MAX);
+  }
+
+  std::map<std::string, std::string> ReadRange(const JobKey& key, const std::string& first,
+                                               const std::string& end, int64_t limit) override {
+    std::map<std::string, std::string> entries;
+    for (const db::Row& row : reader().Query("SELECT key, value FROM tarn_entries WHERE job = ? "
+                                             "AND key >= ? AND key < ? ORDER BY key LIMIT ?",
+                                             {IdOrNull(key), first, end, limit})) {
       entries.emplace(row[0].text(), row[1].text());
     }
     return entries;

@@ -72,6 +72,9 @@ class State {
   virtual bool IsRunning(const JobKey& key) = 0;
   // The job's entries whose keys start with `prefix`.
   virtual std::map<std::string, std::string> Read(const JobKey& key, const std::string& prefix) = 0;
+  // The first `limit` of those whose keys are from `first` up to, but not including, `end`.
+  virtual std::map<std::string, std::string> ReadRange(const JobKey& key, const std::string& first,
+                                                       const std::string& end, int64_t limit) = 0;
 
   // Messages to a job's runner, present or future. They wait, by id, until it removes them.
   virtual void AddRequest(const JobKey& key, const std::string& request) = 0;

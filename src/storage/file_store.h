@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,7 +38,14 @@ class FileStore : public ObjectStore {
   virtual std::unique_ptr<Upload> StartNewUpload(const std::string& url) = 0;
   // Names the server of `url` and the identity that asks it, with no secret. Empty if it is local.
   virtual std::string Origin(const std::string& url) = 0;
+  // Sets one tag, and keeps the others. Code::kUnsupported where there are none.
+  virtual void Tag(const std::string& url, const std::string& key, const std::string& value);
 };
+
+// Whether two sightings of one URL are of the same bytes.
+bool SameVersion(const ObjectInfo& one, const ObjectInfo& other);
+std::string_view UnquotedEtag(std::string_view etag);  // Some servers quote it only in a header.
+std::optional<ObjectInfo> FindObject(ObjectStore& store, const std::string& url);
 
 [[noreturn]] void ThrowReplaced(const std::string& url);
 

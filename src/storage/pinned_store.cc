@@ -44,6 +44,9 @@ class PinnedStore final : public FileStore {
     return remote_->StartNewUpload(Admit(url));
   }
   std::string Origin(const std::string& url) override { return remote_->Origin(Admit(url)); }
+  void Tag(const std::string& url, const std::string& key, const std::string& value) override {
+    remote_->Tag(Admit(url), key, value);
+  }
 
  private:
   bool Serves(const std::string& endpoint) const {

@@ -57,6 +57,9 @@ class RoutingStore final : public FileStore {
     return For(url).StartNewUpload(url);
   }
   std::string Origin(const std::string& url) override { return For(url).Origin(url); }
+  void Tag(const std::string& url, const std::string& key, const std::string& value) override {
+    For(url).Tag(url, key, value);
+  }
 
  private:
   struct Key {

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "dialect/statements/alter_columns.h"
 #include "dialect/statements/columns.h"
 #include "dialect/statements/terms.h"
@@ -183,6 +184,15 @@ void RewriteTypes(Reader& in) {
   }
 }
 
+AlterQueue ReadQueueSettings(Reader& in, AlterQueue alter) {
+  if (in.Accept({"modify", "setting"})) {
+    for (auto& [name, value] : in.ReadSettings()) alter.settings[name] = std::move(value);
+  } else if (in.Accept({"reset", "setting"})) {
+    in.BareList([&] { alter.settings[ToLower(in.Name("a setting"))].reset(); });
+  }
+  return alter;
+}
+
 }  // namespace
 
 MaybeCommand ReadAlterTable(Reader& in) {
@@ -197,6 +207,12 @@ MaybeCommand ReadAlterTable(Reader& in) {
   }
   if (in.Accept({"rename", "to"})) {
     return Rename{.from = *name, .to = ReadNewName(in, *name), .if_exists = if_exists};
+  }
+  if (in.Accept({"retry", "failed"}))
+    return AlterQueue{.name = *name, .if_exists = if_exists, .retry_failed = true};
+  if (in.Peek().IsAny({"modify", "reset"}) && in.Peek(1).Is("setting") &&
+      in.scope.IsFileTable(*name)) {
+    return ReadQueueSettings(in, {.name = *name, .if_exists = if_exists});
   }
   AlterTable alter{.name = *name, .if_exists = if_exists};
   do {

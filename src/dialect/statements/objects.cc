@@ -59,7 +59,7 @@ MaybeCommand ReadNamespace(Reader& in) {
 }
 
 MaybeCommand ReadDrop(Reader& in) {
-  Drop drop{.view = in.Accept({"drop", "view"})};
+  Drop drop{.view = in.Accept({"drop", "view"}) || in.Accept({"drop", "materialized", "view"})};
   if (!drop.view && !in.Accept({"drop", "table"})) return {};
   drop.if_exists = in.Accept({"if", "exists"});
   const std::optional<TableName> name = in.LakeName();

@@ -159,9 +159,11 @@ class ClauseReader {
     in_.Accept("=");
     const Token name = in_.Peek();
     if (!name.word()) in_.Expected("an engine");
-    if (name.IsAny({"s3", "gcs", "azureblobstorage"})) {
+    create_.queue = name.IsAny({"s3queue", "azurequeue", "filequeue"});
+    if (create_.queue || name.IsAny({"s3", "gcs", "azureblobstorage"})) {
       RefuseLocalTimes(in_.tokens(), {0, in_.at()});
-      create_.engine = ToLower(name.text);
+      create_.engine = name.Is("azurequeue") ? "azureblobstorage" : ToLower(name.text);
+      if (create_.engine.ends_with("queue")) create_.engine.resize(create_.engine.rfind("queue"));
       in_.Skip();
       create_.engine_arguments = ReadFileArguments(in_);
       return;
@@ -171,7 +173,8 @@ class ClauseReader {
       in_.Refuse(Format("the engine {}", name.text),
                  ToLower(name.text).ends_with("mergetree")
                      ? "use MergeTree, which keeps every row, and MERGE INTO to replace rows"
-                     : "use MergeTree, Iceberg, IcebergS3, IcebergLocal, S3 or AzureBlobStorage");
+                     : "use MergeTree, Iceberg, IcebergS3, IcebergLocal, S3, AzureBlobStorage, "
+                       "S3Queue, AzureQueue or FileQueue");
     }
     in_.Skip();
     if (merge_tree_) {
@@ -194,7 +197,7 @@ class ClauseReader {
     for (auto& [name, value] : settings) {
       if (IsFileFunction(create_.engine)) {
         create_.file_settings[name] = value;
-        in_.settings.emplace_back(std::move(name), std::move(value));
+        if (!create_.queue) in_.settings.emplace_back(std::move(name), std::move(value));
       } else if (name == "iceberg_format_version") {
         definition_.properties["format-version"] = value;
       } else if (IsStorageKnob(name)) {

@@ -57,6 +57,18 @@ void ReadClauses(Reader& in, CreateView& view) {
   if (in.Peek().Is("tblproperties")) in.Refuse("TBLPROPERTIES on a view", kWhatIsKept);
 }
 
+void ReadTarget(Reader& in, CreateView& view) {
+  if (in.Sees({"on", "cluster"})) in.Refuse("ON CLUSTER", "leave it out");
+  if (!in.Accept("to")) {
+    in.Refuse("a materialized view with no TO",
+              "create a table for its rows, and write TO and that table's name");
+  }
+  view.target = in.NeedLakeName("a materialized view");
+  if (in.Peek().Is("(")) in.Skip();  // ClickHouse repeats the table's columns here.
+  if (in.Peek().Is("populate"))
+    in.Refuse("POPULATE", "a view gets the files that are loaded after it is made");
+}
+
 MaybeCommand ReadAlterView(Reader& in) {
   const bool if_exists = in.Accept({"if", "exists"});
   const size_t start = in.at();
@@ -89,6 +101,7 @@ MaybeCommand ReadView(Reader& in) {
   CreateView view{.replace = in.Accept({"or", "replace"})};
   const Cursor recursive = in;
   in.Accept("recursive");
+  const bool materialized = in.Accept("materialized");
   if (!in.Accept("view")) return {};
   view.if_not_exists = in.Accept({"if", "not", "exists"});
   const std::optional<TableName> name = in.LakeName(true);
@@ -97,6 +110,7 @@ MaybeCommand ReadView(Reader& in) {
     recursive.Refuse("a stored RECURSIVE VIEW", "start its query with WITH RECURSIVE");
   }
   view.name = *name;
+  if (materialized) ReadTarget(in, view);
   ReadClauses(in, view);
   ReadQuery(in, view);
   return view;

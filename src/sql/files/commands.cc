@@ -8,6 +8,7 @@
 #include "files/source.h"
 #include "sql/files/arguments.h"
 #include "sql/new_name.h"
+#include "sql/queues/commands.h"
 #include "sql/text.h"
 
 namespace tarn::sql {
@@ -124,6 +125,11 @@ void Execute(Context& context, const dialect::Export& command) {
         context.transaction()
             .FileTable(context.transaction().Find(*command.table).value(), /*unseal=*/true)
             .value();
+    if (!link.queue_id.empty()) {
+      throw Error(Code::kUnsupported,
+                  "{} is a queue, which takes no rows; write a file where it looks",
+                  iceberg::ToString(*command.table));
+    }
     Write(context, context.tables().PlaceOf(link), command, link.partition_keys, link.columns);
     return;
   }
@@ -147,6 +153,7 @@ void CreateFileTable(Context& context, const dialect::CreateTable& create, const
             .columns = definition.columns,
             .partition_keys = create.partition_keys,
             .settings = create.file_settings};
+  if (create.queue) StartQueue(create, link);
   std::erase_if(link.settings,
                 [](const Values::value_type& setting) { return !IsOwnSetting(setting.first); });
   const FilePlace place = context.tables().PlaceOf(link);
@@ -166,6 +173,7 @@ void CreateFileTable(Context& context, const dialect::CreateTable& create, const
   // Both throw for what could never be read, or written.
   place.ToRead();
   if (!link.partition_keys.empty()) place.ToWrite(link.partition_keys, names);
+  if (create.queue) return StoreQueue(context, name, std::move(link), create.replace);
   StoreDefinition(context.lake(), {Object::Kind::kLink, name},
                   EncodeLink(context.lake().vault, link), create.replace);
 }

@@ -157,6 +157,14 @@ class Client final : public remote::Client {
          [&](const Context& context) { Blob(url).Delete({}, context); });
   }
 
+  void TagObject(Text url, Text key, Text value) override {
+    auto tags = Send("tag", url, counters_.gets,
+                     [&](const Context& context) { return Blob(url).GetTags({}, context).Value; });
+    tags[key] = value;
+    Send("tag", url, counters_.puts,
+         [&](const Context& context) { Blob(url).SetTags(tags, {}, context); });
+  }
+
   Page ListObjects(const PageRequest& wanted) override {
     const Url place = Admit(wanted.prefix);
     const std::string root = wanted.prefix.substr(0, wanted.prefix.size() - place.key.size());

@@ -40,6 +40,9 @@ class Client {
                             const std::string& token) = 0;
   virtual void CompleteUpload(const std::string& url, const Parts& parts, bool only_new) = 0;
   virtual void DeleteObject(const std::string& url) = 0;
+  // It takes two requests, as providers replace all of an object's tags at once.
+  virtual void TagObject(const std::string& url, const std::string& key,
+                         const std::string& value) = 0;
   virtual Page ListObjects(const PageRequest& request) = 0;
 
   // Returns its id.

@@ -15,12 +15,6 @@ namespace {
 constexpr size_t kRangeBytes = size_t{4} << 20;
 constexpr size_t kRangesAtOnce = 8;
 
-// Some servers quote an ETag in a header, but not in a listing.
-std::string_view Unquoted(std::string_view etag) {
-  if (etag.starts_with("W/")) etag.remove_prefix(2);
-  return etag.size() >= 2 && etag.front() == '"' ? etag.substr(1, etag.size() - 2) : etag;
-}
-
 class Store final : public FileStore {
  public:
   Store(std::unique_ptr<Client> client, Retrier retrier, Random& random)
@@ -49,7 +43,7 @@ class Store final : public FileStore {
       if (error.code() != Code::kCorrupt || offset + std::ssize(into) > object.size) throw;
       ThrowReplaced(object.url);  // By a shorter one.
     }
-    if (Unquoted(etag) != Unquoted(object.etag)) ThrowReplaced(object.url);
+    if (UnquotedEtag(etag) != UnquotedEtag(object.etag)) ThrowReplaced(object.url);
   }
 
   void Put(const std::string& url, std::string_view bytes) override {
@@ -93,6 +87,10 @@ class Store final : public FileStore {
     } catch (const Error& error) {
       if (error.code() != Code::kNotFound) throw;  // AWS never says so, but Google does.
     }
+  }
+
+  void Tag(const std::string& url, const std::string& key, const std::string& value) override {
+    retrier_.Run([&] { client_->TagObject(url, key, value); });
   }
 
   void List(const std::string& url, const std::function<bool(const ObjectInfo&)>& visit) override {

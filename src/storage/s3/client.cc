@@ -8,9 +8,11 @@
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/GetObjectTaggingRequest.h>
 #include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/PutObjectTaggingRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <algorithm>
@@ -119,6 +121,7 @@ class Client final : public remote::Client {
   }
   void PutNewObject(Text url, std::string_view bytes, Text token) override;
   void DeleteObject(Text url) override;
+  void TagObject(Text url, Text key, Text value) override;
   Page ListObjects(const PageRequest& wanted) override;
   std::string CreateUpload(Text url, Text token) override;
   std::string UploadPart(Text url, Text id, int number, std::string_view bytes) override;
@@ -254,6 +257,19 @@ void Client::DeleteObject(const std::string& url) {
   model::DeleteObjectRequest request;
   Send("delete", url, counters_.deletes, request,
        [&](const Route& route) { return route.client.DeleteObject(request); });
+}
+
+void Client::TagObject(const std::string& url, const std::string& key, const std::string& value) {
+  model::GetObjectTaggingRequest read;
+  auto tags = Send("tag", url, counters_.gets, read, [&](const Route& route) {
+                return route.client.GetObjectTagging(read);
+              }).GetTagSet();
+  std::erase_if(tags, [&](const model::Tag& tag) { return tag.GetKey() == key; });
+  tags.push_back(model::Tag().WithKey(key).WithValue(value));
+  model::PutObjectTaggingRequest write;
+  write.SetTagging(model::Tagging().WithTagSet(tags));
+  Send("tag", url, counters_.puts, write,
+       [&](const Route& route) { return route.client.PutObjectTagging(write); });
 }
 
 Page Client::ListObjects(const PageRequest& wanted) {

@@ -10,6 +10,7 @@
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/types.h"
+#include "files/batch.h"
 #include "files/streams.h"
 
 namespace tarn::engine {
@@ -155,7 +156,9 @@ std::shared_ptr<PlainQueue::File> PlainQueue::Open(storage::ObjectInfo info) con
 
 // The window widens as files are used up, so that LIMIT opens few.
 void PlainQueue::OpenAhead() {
-  const int64_t window = std::min(kMaxFilesOpening, 1 + files_read_);
+  const files::Batch* batch = source_->batch();
+  const int64_t window =
+      batch != nullptr ? batch->at_once() : std::min(kMaxFilesOpening, 1 + files_read_);
   for (int64_t held = HeldBytes(opening_); std::ssize(opening_) < window && held < budget_bytes_;) {
     std::optional<storage::ObjectInfo> info = NextWanted();
     if (!info) break;
@@ -177,7 +180,8 @@ bool PlainQueue::NextFile() {
   } while (!file_->reader);
   ++request_.counts->files_scanned;
   listed_bytes_ += file_->info.size;
-  if (++files_read_ == kHeapOfFiles && listed_bytes_ < kHeapOfFiles * kTinyFileBytes) {
+  if (++files_read_ == kHeapOfFiles && listed_bytes_ < kHeapOfFiles * kTinyFileBytes &&
+      source_->batch() == nullptr) {
     source_->findings().Notice(
         "tiny", Format("{} has a thousand or more files of about {} each, and each costs a "
                        "request; loaded into a table, they would be read faster",

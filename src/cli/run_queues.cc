@@ -1,0 +1,68 @@
+#include "cli/run_queues.h"
+
+#include <chrono>
+
+#include "base/log.h"
+#include "queue/queue.h"
+#include "sql/connection.h"
+#include "sql/queues/definitions.h"
+#include "sql/queues/feeder.h"
+
+namespace tarn::cli {
+
+Queues::Queues(const catalog::Lake& lake, maintenance::Autopilot& autopilot, bool once,
+               const std::stop_token& stop)
+    : lake_(lake),
+      autopilot_(autopilot),
+      once_(once),
+      on_stop_(stop, [this] { stop_.request_stop(); }) {}
+
+Queues::~Queues() {
+  stop_.request_stop();
+  runs_.clear();
+}
+
+void Queues::StartNew() {
+  for (const auto& [name, link] : sql::ListQueues(lake_.state.definitions().Read())) {
+    if (runs_.contains(link.queue_id)) continue;
+    if (!engine_) engine_ = std::make_unique<engine::Engine>(sql::EngineOptionsFor(lake_));
+    runs_[link.queue_id] = std::async(std::launch::async, &Queues::RunOne, this,
+                                      iceberg::ToString(name), link.queue_id);
+  }
+}
+
+bool Queues::Reap() {
+  bool running = false;
+  for (auto& [id, run] : runs_) {
+    if (run.valid() && run.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+        !run.get())
+      failed_ = true;
+    running = running || run.valid();
+  }
+  return running;
+}
+
+bool Queues::RunOne(const std::string& label, const std::string& id) {
+  try {
+    sql::Feeder feeder(lake_, *engine_, id, stop_.get_token());
+    const auto read_plan = [&] {
+      std::optional<queue::Plan> plan = feeder.ReadPlan();
+      std::vector<maintenance::JobTable> tables;
+      if (plan) {
+        for (const iceberg::TableName& target : plan->targets) tables.push_back({target});
+      }
+      autopilot_.SetTables("queue " + id, std::move(tables));
+      return plan;
+    };
+    return queue::Run(lake_, id, {label, once_, stop_.get_token(), read_plan});
+  } catch (const std::exception& failure) {
+    log::Failure(Format("{}: {}", label, failure.what()));
+    return false;
+  }
+}
+
+bool HasQueues(const catalog::Lake& lake) {
+  return !sql::ListQueues(lake.state.definitions().Read()).empty();
+}
+
+}  // namespace tarn::cli
