@@ -308,6 +308,91 @@ def test_an_idle_queue_backs_off(queue, tarn, proxy):
     assert times[3] - times[2] >= 0.9
 
 
+def test_a_change_takes_effect_within_a_backlog(queue, files, tarn, proxy):
+    files.put({f"in/{n}": lines([n]) for n in range(5)})
+    inbox = queue(after_processing="delete", max_processed_files_before_commit=1)
+    tarn.sql("CREATE TABLE later (n BIGINT)")
+    changes = [
+        """CREATE MATERIALIZED VIEW v TO later AS SELECT n FROM inbox; DROP VIEW feed;
+           ALTER TABLE inbox MODIFY SETTING after_processing = 'keep'"""
+    ]
+    proxy.before = lambda _, path: path.endswith("/in/2") and changes and tarn.sql(changes.pop())
+    inbox.once()
+    assert (inbox.numbers(), inbox.numbers("later")) == ([0, 1], [2, 3, 4])
+    assert files.listing() == ["in/2", "in/3", "in/4"]
+
+
+def test_a_file_with_none_of_the_columns_is_bad(tarn, files):
+    files.put({"a.jsonl": '{"Records": [{"n": 1}]}', "b.parquet": parquet({"m": [1]})})
+    files.put({"c.jsonl": '{"m": 1}\n{"n": null}\n{"n": 1}'})
+    inbox = Queue(tarn, f"S3Queue('{files.url}/*')", after_processing="delete", loading_retries=0)
+    assert inbox.once(status=1).count("none of the table's columns") == 2
+    assert (inbox.numbers(), files.listing()) == ([1, None, None], ["a.jsonl", "b.parquet"])
+
+
+def test_an_archive_is_never_loaded(queue, files, tarn):
+    files.put({"a": lines([1])})
+    inbox = queue("**", after_processing="move", after_processing_move_prefix="done")
+    inbox.once()
+    tarn.sql("ALTER TABLE inbox RESET SETTING after_processing")
+    inbox.once()
+    assert (inbox.numbers(), files.listing()) == ([1], ["done/a"])
+
+
+def test_an_ignored_version_is_not_deleted_and_can_still_be_loaded(queue, files, tarn):
+    files.put({"in/a": lines([1])})
+    inbox = queue()
+    inbox.once()
+    tarn.sql("ALTER TABLE inbox MODIFY SETTING after_processing = 'delete'")
+    files.put({"in/a": lines([2])})
+    inbox.once()
+    assert (inbox.numbers(), files.listing()) == ([1], ["in/a"])
+    tarn.sql("ALTER TABLE inbox MODIFY SETTING on_overwrite = 'append'")
+    inbox.once()
+    assert (inbox.numbers(), files.listing()) == ([1, 2], [])
+
+
+def test_an_ordered_queue_that_deletes_takes_any_name(queue, files):
+    files.put({"in/z": "{"})
+    inbox = queue(mode="ordered", after_processing="delete", loading_retries=0)
+    inbox.once(status=1)
+    files.put({"in/a": lines([1])})
+    inbox.once()
+    assert inbox.numbers() == [1]
+
+
+def test_an_ordered_queue_starts_where_it_is_told_and_stays_in_its_folder(queue, files, tarn):
+    files.put({f"in/{n}": lines([n]) for n in range(4)})
+    inbox = queue(mode="ordered", s3queue_last_processed_path="in/1", processing_threads_num=0)
+    inbox.once()
+    assert inbox.numbers() == [2, 3]
+    other = tarn.value("SHOW CREATE TABLE inbox").replace("/in/", "/a/")
+    assert "cannot look elsewhere" in tarn.refusal(other.replace("CREATE", "CREATE OR REPLACE"))
+
+
+def test_replacing_needs_the_path_in_a_table_of_two_queues(tarn, files):
+    for name in "ab":
+        tarn.sql(
+            f"""CREATE TABLE {name} (n Int64) ENGINE = S3Queue('{files.url}/{name}/*.csv')
+                SETTINGS on_overwrite = 'replace'"""
+        )
+    view = "CREATE MATERIALIZED VIEW from_{0} TO t AS SELECT n, _file FROM {0}"
+    tarn.sql("CREATE TABLE t (n BIGINT, _file STRING); " + view.format("a"))
+    assert "must select _path" in tarn.refusal(view.format("b"))
+
+
+def test_local_folders_that_are_mistaken(tarn, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.jsonl").write_text(lines([1]))
+    (tmp_path / "done").symlink_to("in")
+    assert "is a folder" in tarn.refusal(
+        f"CREATE TABLE q (n INT) ENGINE = FileQueue('{tmp_path}/in')"
+    )
+    moving = {"after_processing": "move", "after_processing_move_prefix": "done"}
+    assert "the same file" in Queue(tarn, f"FileQueue('{tmp_path}/in/*')", **moving).once(status=1)
+    assert (tmp_path / "in/a.jsonl").exists()
+
+
 def test_a_local_queue(tarn, tmp_path, monkeypatch):
     (tmp_path / "in/x").mkdir(parents=True)
     (tmp_path / "in/x/a.jsonl").write_text(lines([1]))

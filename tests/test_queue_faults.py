@@ -132,6 +132,21 @@ def test_thousands_of_files_two_runners_and_a_failing_store(tarn, files, proxy, 
         assert ("seen" in tags) == (n not in bad)
 
 
+def test_a_table_that_is_renamed_after_a_kill_keeps_its_batch(tarn, files, proxy):
+    inbox = Queue(tarn, f"S3Queue('{files.url}/in/*', JSONEachRow)")
+    add_targets(tarn, files)
+    files.put({"in/a": lines([1])})
+    assert Trap(tarn, proxy).spring(nth(0, lambda method, path: method == "PUT" and "/v2." in path))
+    tarn.sql(
+        """DROP VIEW feed; DROP VIEW to_near; DROP VIEW to_far; DROP TABLE near; DROP TABLE far;
+           RENAME TABLE events TO renamed"""
+    )
+    inbox.once()
+    tarn.sql("CREATE MATERIALIZED VIEW feed TO renamed AS FROM inbox")
+    inbox.once()
+    assert inbox.numbers("renamed") == [1]
+
+
 def test_a_failed_delete_is_tried_again_and_loads_nothing_twice(tarn, files, proxy):
     inbox = Queue(tarn, f"S3Queue('{files.url}/in/*', JSONEachRow)", after_processing="delete")
     files.put({"in/a": lines([1])})

@@ -51,6 +51,12 @@ bool Expected::AllText() const {
   });
 }
 
+void Expected::MeetOnlyOthers(const std::string& url) const {
+  if (!needed) return;
+  throw Error(Code::kInvalid, "cannot read {}: it has none of the table's columns, such as {}", url,
+              columns.front().name);
+}
+
 void Expected::MeetOther(const std::string& url, std::string_view name) const {
   if (declared) return;
   const std::string cause =

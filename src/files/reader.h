@@ -21,6 +21,7 @@ struct Expected {
   bool declared = false;              // By the user. Values are then converted to fit.
   bool nameless = false;              // They were inferred from files with no header.
   bool complete = false;              // It is an error for a file to have another.
+  bool needed = false;                // It is an error for a file to have only others.
   std::set<table::FieldId> unseen;  // Those, at any depth, that are text only for want of a value.
   // Tells the user, once for each `topic`.
   std::function<void(const std::string& topic, const std::string& text)> notice;
@@ -28,6 +29,7 @@ struct Expected {
   bool AllText() const;
   // For a column of the file `url` that is not among them. Throws the cause alone if `complete`.
   void MeetOther(const std::string& url, std::string_view name) const;
+  void MeetOnlyOthers(const std::string& url) const;  // Throws if `needed`.
 };
 
 // One file of rows, in any format. Errors name it. A value or column that does not fit what is

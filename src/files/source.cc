@@ -209,6 +209,7 @@ void Source::Describe() {
                .declared = declared,
                .nameless = inferred_.stored.nameless,
                .complete = !declared && findings_->hints().all_columns,
+               .needed = spec_.batch != nullptr,
                .notice = std::bind_front(&Findings::Notice, findings_)};
   FindUnseen(inferred_.stored, schema_.fields, expected_.unseen);
 }

@@ -102,8 +102,12 @@ class TypedReader final : public Reader {
   bool typed() const override { return true; }
 
   void Select(std::vector<table::Field> wanted) override {
+    const auto known = [&](const Shape& column) {
+      return FindName(expected_.columns, column.name).has_value();
+    };
+    if (std::ranges::none_of(shape_.members, known)) expected_.MeetOnlyOthers(url());
     for (const Shape& column : shape_.members) {
-      if (FindName(expected_.columns, column.name)) continue;
+      if (known(column)) continue;
       codec::GuardParquet("read", url(), [&] { expected_.MeetOther(url(), column.name); });
     }
     for (const table::Field& field : wanted) {

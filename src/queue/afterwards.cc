@@ -35,6 +35,12 @@ void Copy(const Plan& plan, const ObjectInfo& file) {
   for (int number = 0; number < kMaxNamesakes; ++number) {
     const std::string url = number == 0 ? first : files::WithInfix(first, Format(".{}", number));
     if (const auto taken = storage::FindObject(*plan.move.store, url)) {
+      if (url.starts_with("file:") && storage::SameVersion(*taken, file)) {
+        throw Error(
+            Code::kInvalid,
+            "cannot move {}: {} is the same file; choose a folder that is no link to its own",
+            file.url, url);
+      }
       if (IsCopy(plan, file, *taken)) return;
       continue;
     }
@@ -70,6 +76,9 @@ bool Act(const Plan& plan, const ObjectInfo& file) {
 
 // False if none of them could be done.
 bool ActOn(Pass& pass, const std::vector<ObjectInfo>& files) {
+  pass.CheckPlan();
+  if (pass.plan.move.store) pass.ledger.progress().archives.insert(pass.plan.move.folder);
+  pass.Store();
   std::vector<std::optional<Error>> failures(files.size());
   std::vector<char> removed(files.size());
   ParallelFor(files.size(), kIoThreads, [&](size_t i) {

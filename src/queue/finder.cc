@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "files/listing.h"
 #include "queue/pass.h"
+#include "queue/queue.h"
 #include "table/literal.h"
 
 namespace tarn::queue {
@@ -21,7 +22,17 @@ constexpr size_t kChunkFiles = 1'000;
 constexpr Duration kForgetAfter = 24h;
 // A local file shows while it is being written.
 constexpr Duration kSettleTime = 1s;
+constexpr Duration kTimeRounding = 1s;  // A header gives whole seconds, and a listing less.
 constexpr Duration kEmptyFileTime = 1min;
+
+// The URL of `last_processed_path`, which starts from the bucket.
+std::string Start(const Plan& plan) {
+  const std::string& base = plan.source.spellings.front().base;
+  const std::string& path = plan.options.last_processed_path;
+  if (path.empty()) return "";
+  return base.substr(0, base.find('/', base.find("://") + 3) + 1) +
+         path.substr(path.starts_with('/') ? 1 : 0);
+}
 
 // Walks the listing and the records side by side, a chunk at a time.
 class Finder {
@@ -32,9 +43,11 @@ class Finder {
         store_(*pass.plan.source.store),
         place_(pass.plan.source.spellings.front()),
         local_(place_.base.starts_with("file:")),
-        listed_(options_.ordered ? pass.ledger.progress().cursor : "") {}
+        listed_(options_.ordered ? std::max(pass.ledger.progress().cursor, Start(pass.plan)) : "") {
+  }
 
   void Run() {
+    CheckCursor(pass_.plan, pass_.ledger.progress());
     if (options_.ordered && !listed_.empty()) RevisitFailed();
     files::Pages pages(pass_.plan.source.store, pass_.stop);
     const files::Glob glob(place_.pattern);
@@ -48,7 +61,8 @@ class Finder {
     Compare(std::move(chunk), /*last=*/true);
     LoadFresh();
     LoadNow(std::move(again_));
-    if (options_.ordered) Advance();
+    // One that removes its files has no history to list, and names may be used again.
+    if (options_.ordered && !options_.removes()) Advance();
   }
 
  private:
@@ -60,6 +74,9 @@ class Finder {
     previous_ = file.url;
     const Move& move = pass_.plan.move;
     if (move.store && file.url.starts_with(move.folder)) return false;
+    for (const std::string& folder : pass_.ledger.progress().archives) {
+      if (file.url.starts_with(folder) && !place_.base.starts_with(folder)) return false;
+    }
     if (file.size == 0 && local_ && pass_.Now() - file.modified < kEmptyFileTime && !unwritten_)
       unwritten_ = file.url;
     return file.size > 0;
@@ -97,14 +114,17 @@ class Finder {
   }
 
   void Meet(const ObjectInfo& file, Record record, std::vector<Record>& due) {
+    const bool ignores = options_.on_overwrite == Options::Overwrite::kIgnore;
+    const bool leaving = record.state == State::kLeaving && options_.removes();
+    // The same bytes may have been sent again since the file was removed.
+    if (leaving && file.modified > record.file.modified + kTimeRounding) return MeetNew(file, due);
+    if (record.state == State::kIgnored && !ignores) return MeetNew(file, due);
     if (!storage::SameVersion(file, record.file)) {
-      const bool ignored =
-          options_.on_overwrite == Options::Overwrite::kIgnore && !options_.removes();
-      if (record.state != State::kLoaded || !ignored) return MeetNew(file, due);
+      if (!record.has_rows() || !ignores || leaving) return MeetNew(file, due);
       Report(file,
              "was overwritten after it was loaded, and is not loaded again; on_overwrite = "
              "'append' or 'replace' would load it");
-      pass_.ledger.Put({.file = file, .state = State::kLoaded, .time = record.time});
+      pass_.ledger.Put({.file = file, .state = State::kIgnored, .time = record.time});
     } else if (record.state == State::kWaiting) {
       if (!table::IsUtf8(file.url)) return MeetNew(file, due);
       const bool wanted = pass_.eager || record.time <= pass_.Now();
@@ -114,18 +134,17 @@ class Finder {
       ++pass_.waiting;
     } else if (std::exchange(record.missing_since, {}) != Instant()) {
       pass_.ledger.Put(record);
-      if (options_.removes()) pass_.ledger.AddAction(record);
+      if (leaving) pass_.ledger.AddAction(record);
     }
   }
 
   // Being unlisted proves little: the pattern may have changed, or the listing be out of order.
   void Miss(Record record) {
-    if (record.state == State::kLoaded && record.missing_since == Instant()) {
+    if (record.has_rows() && record.missing_since == Instant()) {
       record.missing_since = pass_.Now();
-    } else if (record.state == State::kLoaded &&
-               pass_.Now() - record.missing_since < kForgetAfter) {
+    } else if (record.has_rows() && pass_.Now() - record.missing_since < kForgetAfter) {
       return;
-    } else if (record.state != State::kLoaded || !storage::FindObject(store_, record.file.url)) {
+    } else if (!record.has_rows() || !storage::FindObject(store_, record.file.url)) {
       return pass_.ledger.Forget(record.file.url);
     } else {
       record.missing_since = pass_.Now();
@@ -184,7 +203,7 @@ class Finder {
         if (record.state == State::kWaiting || held) return false;
         cursor = url;
       }
-      if (record.state == State::kLoaded) pass_.ledger.Forget(url);
+      if (record.has_rows()) pass_.ledger.Forget(url);
       if (++changes % kChunkFiles == 0) pass_.Store();
       return true;
     });
@@ -205,6 +224,15 @@ class Finder {
 };
 
 }  // namespace
+
+void CheckCursor(const Plan& plan, const Progress& progress) {
+  if (progress.cursor.empty() || progress.cursor.starts_with(plan.source.spellings.front().base))
+    return;
+  throw Error(
+      Code::kInvalid,
+      "{} is ordered and has got to {}, so it cannot look elsewhere; drop it, and create another",
+      plan.label, progress.cursor);
+}
 
 void FindAndLoad(Pass& pass) { Finder(pass).Run(); }
 

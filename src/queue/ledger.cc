@@ -64,8 +64,8 @@ Ledger::Ledger(state::State& state, const std::string& id) : state_(state), job_
       if (json.at("version").get<int>() > kVersion) {
         throw Error(Code::kUnsupported, "a later release of Tarn has run this queue; upgrade Tarn");
       }
-      return Progress{json.at("batches"), json.at("files"),  json.at("rows"),
-                      json.at("logged"),  json.at("cursor"), json.at("error")};
+      return Progress{json.at("batches"), json.at("files"), json.at("rows"),    json.at("logged"),
+                      json.at("cursor"),  json.at("error"), json.at("archives")};
     });
   }
   progress_ = stored_;
@@ -79,7 +79,8 @@ void Ledger::Store(state::Lease& lease) {
                                  {"rows", progress_.rows},
                                  {"logged", progress_.logged},
                                  {"cursor", progress_.cursor},
-                                 {"error", progress_.error}});
+                                 {"error", progress_.error},
+                                 {"archives", progress_.archives}});
   lease.Write(changes_);
   changes_.clear();
   stored_ = progress_;

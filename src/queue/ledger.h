@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,15 @@ inline constexpr const char* kJobKind = maintenance::kQueueKind;
 
 // The last version of a file that the queue has met.
 struct Record {
-  enum class State : uint8_t { kWaiting, kLoaded, kFailed };
+  enum class State : uint8_t {
+    kWaiting,
+    kLoaded,
+    kFailed,
+    kLeaving,  // It is loaded, and is to be deleted or moved.
+    kIgnored,  // An earlier version is loaded, and this one is not.
+  };
+
+  bool has_rows() const { return state != State::kWaiting && state != State::kFailed; }
 
   storage::ObjectInfo file;
   State state = State::kWaiting;
@@ -51,8 +60,9 @@ struct Progress {
   int64_t files = 0;
   int64_t rows = 0;
   int64_t logged = 0;
-  std::string cursor;  // An ordered queue has finished every file up to this URL.
-  std::string error;   // What keeps it from working now.
+  std::string cursor;              // An ordered queue has finished every file up to this URL.
+  std::string error;               // What keeps it from working now.
+  std::set<std::string> archives;  // The folders that it has ever moved files to.
 
   bool operator==(const Progress& other) const = default;
 };

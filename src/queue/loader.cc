@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "catalog/all_tables.h"
 #include "queue/mark.h"
 #include "queue/pass.h"
 
@@ -58,8 +59,9 @@ void StageRows(const Pass& pass, Attempt& attempt, const std::vector<TableName>&
 
 void Finish(Pass& pass, const OpenBatch& batch) {
   const Instant now = pass.Now();
+  const auto state = pass.plan.options.removes() ? Record::State::kLeaving : Record::State::kLoaded;
   for (size_t i = 0; i < batch.files.size(); ++i) {
-    const Record loaded{.file = batch.files[i].file, .state = Record::State::kLoaded, .time = now};
+    const Record loaded{.file = batch.files[i].file, .state = state, .time = now};
     pass.ledger.Put(loaded);
     if (pass.plan.options.after != Options::After::kKeep) pass.ledger.AddAction(loaded);
     pass.ledger.Log(
@@ -93,9 +95,14 @@ void CatchUp(Pass& pass, const OpenBatch& open, const std::vector<TableName>& ta
     try {
       StageRows(pass, *attempt, targets, batch, open.number);
       return attempt->Commit();
-    } catch (const Error&) {
+    } catch (const Error& error) {
       const auto failure = batch->failure();
-      if (!failure || IsStillThere(pass, rest[failure->file].file)) throw;
+      if (!failure || IsStillThere(pass, rest[failure->file].file)) {
+        if (!MayBeOfContent(error.code())) throw;
+        throw Error(error.code(),
+                    "{} lacks a batch that other tables have, so mend or drop its view: {}",
+                    iceberg::ToString(targets.front()), error.what());
+      }
       const std::string url = rest[failure->file].file.url;
       const std::string cause = Format(
           "{} was replaced or deleted after it reached some tables, and before it reached {}", url,
@@ -127,14 +134,17 @@ class Loader {
   void Try(const Files& part) {
     OpenBatch open{pass_.ledger.progress().batches + 1, pass_.Now(), pass_.plan.targets, part};
     const auto batch = ToBatch(pass_, part);
+    pass_.CheckPlan();
     std::unique_ptr<Attempt> attempt = pass_.plan.begin();
     try {
       StageRows(pass_, *attempt, open.targets, batch, open.number);
     } catch (const Error& error) {
       attempt.reset();
       if (pass_.stop.stop_requested()) throw;
+      pass_.CheckPlan();
       return Isolate(part, batch->failure(), error, open.started);
     }
+    pass_.CheckPlan();
     for (size_t i = 0; i < part.size(); ++i) open.rows.push_back(batch->RowsOf(i));
     pass_.ledger.progress().batches = open.number;
     pass_.ledger.PutBatch(open);
@@ -202,8 +212,14 @@ void Recover(Pass& pass) {
   if (!batch) return;
   const std::vector<TableName>& present = pass.plan.targets;
   std::set<TableName> all(batch->targets.begin(), batch->targets.end());
-  all.insert(present.begin(), present.end());  // One may have been renamed.
+  all.insert(present.begin(), present.end());
   const std::unique_ptr<Attempt> attempt = pass.plan.begin();
+  if (std::ranges::any_of(batch->targets,
+                          [&](const TableName& name) { return !attempt->Load(name); })) {
+    // It may have been renamed.
+    for (const TableName& name : catalog::AllTables(*pass.lake.catalog.CurrentView()))
+      all.insert(name);
+  }
   bool committed = false;
   std::vector<TableName> lacking;
   for (const TableName& target : all) {

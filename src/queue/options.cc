@@ -33,6 +33,13 @@ class Settings {
                 least, most);
   }
 
+  // As in ClickHouse, 0 asks for the default.
+  void Limit(const char* name, int64_t most, int64_t& into) {
+    int64_t given = 0;
+    Number(name, 0, most, given);
+    if (given > 0) into = given;
+  }
+
   void Milliseconds(const char* name, int64_t least, Duration& into) {
     int64_t count = std::chrono::floor<std::chrono::milliseconds>(into).count();
     Number(name, least, 30 * kDayMs, count);
@@ -66,8 +73,9 @@ void CheckTogether(const Options& options) {
   require(
       !options.ordered || options.on_overwrite == Options::Overwrite::kIgnore,
       "an ordered queue never looks at old files again, so on_overwrite needs mode = 'unordered'");
-  require(options.ordered || options.lookback == Duration(),
-          "ordered_lookback_ms needs mode = 'ordered'");
+  require(
+      options.ordered || (options.lookback == Duration() && options.last_processed_path.empty()),
+      "ordered_lookback_ms and last_processed_path need mode = 'ordered'");
   require(options.after != Options::After::kMove ||
               !(options.move_prefix + options.move_uri + options.move_container).empty(),
           "after_processing = 'move' needs after_processing_move_prefix");
@@ -90,7 +98,8 @@ bool IsNeedless(const std::string& plain_name) {
        "persistent_processing_node_ttl_seconds", "enable_hash_ring_filtering",
        "list_objects_batch_size", "tracked_file_ttl_sec", "after_processing_retries",
        "max_processed_rows_before_commit", "max_processing_time_sec_before_commit"});
-  return std::ranges::count(kNames, plain_name) > 0;
+  return std::ranges::count(kNames, plain_name) > 0 ||
+         plain_name.starts_with("min_insert_block_size_");
 }
 
 Options ParseOptions(const std::map<std::string, std::string>& settings) {
@@ -98,12 +107,13 @@ Options ParseOptions(const std::map<std::string, std::string>& settings) {
   Options options;
   options.ordered = given.Choice("mode", {"unordered", "ordered"}) == 1;
   given.Milliseconds("ordered_lookback_ms", 0, options.lookback);
+  options.last_processed_path = given.Text("last_processed_path");
   options.on_overwrite = static_cast<Options::Overwrite>(
       given.Choice("on_overwrite", {"ignore", "append", "replace"}));
   given.Number("loading_retries", 0, 1'000, options.retries);
-  given.Number("processing_threads_num", 1, 256, options.files_at_once);
-  given.Number("max_processed_files_before_commit", 1, 100'000, options.batch_files);
-  given.Number("max_processed_bytes_before_commit", 1, INT64_MAX, options.batch_bytes);
+  given.Limit("processing_threads_num", 256, options.files_at_once);
+  given.Limit("max_processed_files_before_commit", 100'000, options.batch_files);
+  given.Limit("max_processed_bytes_before_commit", INT64_MAX, options.batch_bytes);
   given.Milliseconds("polling_min_timeout_ms", 1, options.min_poll);
   given.Milliseconds("polling_max_timeout_ms", 1, options.max_poll);
   given.Milliseconds("polling_backoff_ms", 0, options.poll_step);

@@ -16,6 +16,7 @@ struct Options {
 
   bool ordered = false;
   Duration lookback{};
+  std::string last_processed_path;
   Overwrite on_overwrite = Overwrite::kIgnore;
   int64_t retries = 10;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -11,9 +12,14 @@
 
 namespace tarn::queue {
 
+struct Outdated : std::exception {};  // The plan of a pass is.
+
 // One look for files, and what came of it. After an exception it must not be used again.
 struct Pass {
   void Store() { ledger.Store(lease); }
+  void CheckPlan() const {
+    if (plan.outdated()) throw Outdated();
+  }
   Instant Now() const { return lake.env.clock.Now(); }
 
   const catalog::Lake& lake;

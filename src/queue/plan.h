@@ -46,6 +46,7 @@ struct Plan {
   Move move;                       // With no store unless the options ask for it.
   std::vector<TableName> targets;  // Each once. With none, the queue rests.
   std::function<std::unique_ptr<Attempt>()> begin;
+  std::function<bool()> outdated;  // Whether it may have been defined otherwise since.
 };
 
 }  // namespace tarn::queue

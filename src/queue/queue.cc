@@ -119,6 +119,9 @@ class Runner {
       ActOnLoaded(*pass);
       if (!plan->targets.empty()) FindAndLoad(*pass);
       outcome.trouble = pass->trouble;
+    } catch (const Outdated&) {
+      ++pass->tried;
+      ++pass->waiting;
     } catch (const Error& error) {
       const Code code = error.code();
       outcome.trouble = error.what();

@@ -24,6 +24,7 @@ struct Status {
   int64_t pending_actions = 0;
 };
 Status ReadStatus(const catalog::Lake& lake, const std::string& id);
+void CheckCursor(const Plan& plan, const Progress& progress);  // Throws if they do not fit.
 
 struct RunOptions {
   std::string label;

@@ -157,7 +157,8 @@ bool IsNeedless(const std::string& name) {
        "s3_min_upload_part_size", "s3_max_single_part_upload_size", "s3_list_object_keys_size",
        "max_download_threads", "max_insert_threads", "input_format_parallel_parsing",
        "remote_filesystem_read_prefetch", "schema_inference_use_cache_for_s3",
-       "schema_inference_make_columns_nullable", "describe_compact_output"});
+       "schema_inference_make_columns_nullable", "describe_compact_output",
+       "stream_like_engine_allow_direct_select"});
   return name.starts_with("allow_experimental_") || std::ranges::count(kNames, name) > 0;
 }
 

@@ -214,6 +214,8 @@ MaybeCommand ReadAlterTable(Reader& in) {
       in.scope.IsFileTable(*name)) {
     return ReadQueueSettings(in, {.name = *name, .if_exists = if_exists});
   }
+  if (in.Sees({"modify", "query"}))
+    in.Refuse("MODIFY QUERY", "use CREATE OR REPLACE MATERIALIZED VIEW");
   AlterTable alter{.name = *name, .if_exists = if_exists};
   do {
     ReadAction(in, alter);

@@ -36,7 +36,8 @@ void ReadQuery(Reader& in, CreateView& view) {
   if (!in.tokens().StartsQuery(in.at())) in.Expected("a query");
   if (!in.settings.empty()) {
     in.MoveTo(in.tokens().size());
-    in.Refuse("SETTINGS in a view", "give them in the statement that reads it");
+    in.Refuse("SETTINGS in a view",
+              view.target ? "give them to its queue" : "give them in the statement that reads it");
   }
   const Span query{in.at(), in.tokens().size()};
   Edits edits(in.tokens());

@@ -24,6 +24,13 @@ bool IsUtf8(std::string_view text) {
   return arrow::util::ValidateUTF8(text);
 }
 
+// find() takes many bytes at a step, where std::count() takes one.
+int64_t CountLines(std::string_view text, char newline) {
+  int64_t lines = 0;
+  for (size_t at = text.find(newline); at != kNone; at = text.find(newline, at + 1)) ++lines;
+  return lines;
+}
+
 void CheckEncoding(const Block& block) {
   std::string_view text = block.text;
   // UTF-16 with no mark passes for UTF-8, but for its zeros.
@@ -146,7 +153,7 @@ std::optional<Block> Blocks::Next() {
   }
   Block block{file_, std::exchange(pending_, end == 0 ? "" : pending_.substr(end)), line_};
   if (end > 0) block.text.resize(end);
-  line_ += std::ranges::count(block.text, dialect.newline);
+  line_ += CountLines(block.text, dialect.newline);
   if (const size_t last = block.text.find_last_not_of(" \t\r\n"); last != kNone)
     array_closed_ = block.text[last] == ']';
   if (!stream_ && dialect.in_array && !array_closed_) {

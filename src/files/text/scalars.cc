@@ -46,8 +46,7 @@ bool HasPadding(std::string_view text) {
 
 bool IsGrouped(std::string_view digits, char separator) {
   const size_t first = digits.find(separator);
-  if (first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0)
-    return false;
+  if (first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0) return false;
   for (size_t i = first; i < digits.size(); i += 4) {
     if (digits[i] != separator || !IsDigits(digits.substr(i + 1, 3))) return false;
   }

@@ -61,6 +61,8 @@ class Decoder {
       }
       return true;
     });
+    if (met_other_ && !met_known_ && block_.first_line == 1)
+      file_.expected.MeetOnlyOthers(file_.url);
     arrow::ArrayVector arrays;
     for (const auto& builder : builders_) arrays.push_back(Unwrap(builder->Finish()));
     return arrow::RecordBatch::Make(plan_.schema, rows_, std::move(arrays));
@@ -104,6 +106,7 @@ class Decoder {
       const Place known = FindKey(file_.expected.columns, key, guess);
       if (!known && !std::exchange(met_other_, true)) file_.expected.MeetOther(file_.url, key);
       if (!known) continue;
+      met_known_ = true;
       guess = *known + 1;
       const Place column = plan_.of_expected[*known];
       if (!column) continue;
@@ -120,6 +123,7 @@ class Decoder {
   DayOrder day_order_ = file_.options.day_order;
   std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
   std::vector<Column> columns_;
+  bool met_known_ = false;
   bool met_other_ = false;
   std::vector<int64_t> filled_;  // The last row that gave each a value.
   int64_t rows_ = 0;

@@ -40,6 +40,18 @@ void MakeAbsolute(Address& address) {
   url->second = (folder / url->second).lexically_normal();
 }
 
+void CheckFolder(const files::Spec::Location& place) {
+  const std::string folder = files::PathOf(place.base);
+  std::error_code ignored;
+  if (std::filesystem::is_directory(folder + place.pattern, ignored)) {
+    throw Error(Code::kInvalid,
+                "{}{} is a folder; end it with /* for its files, or /** for all below it", folder,
+                place.pattern);
+  }
+  if (!std::filesystem::exists(folder, ignored))
+    log::Notice(Format("there is no folder {} yet", folder));
+}
+
 }  // namespace
 
 void StartQueue(const dialect::CreateTable& create, Link& link) {
@@ -64,6 +76,9 @@ void StoreQueue(Context& context, const TableName& name, Link link, bool replace
                 "become unordered",
                 plan.label);
   }
+  if (old != queues.end())
+    queue::CheckCursor(plan, queue::ReadStatus(lake, old->second.queue_id).progress);
+  if (link.engine == "file") CheckFolder(plan.source.spellings.front());
   link.queue_id = old != queues.end() ? old->second.queue_id : queue::Create(lake);
   try {
     StoreDefinition(lake, object, EncodeLink(lake.vault, link), replace);
@@ -88,7 +103,8 @@ Feed CheckFeed(Context& context, const dialect::CreateView& create) {
   const Link link = FindQueue(context.transaction(), {Object::Kind::kLink, feed.queue}).value();
   const queue::Plan plan = ToPlan(context.tables(), feed.queue, link);
   if (plan.options.on_overwrite == queue::Options::Overwrite::kReplace)
-    FileColumn(plan, context.Describe(create.query));
+    FileColumn(plan, context.Describe(create.query),
+               HasOtherQueue(context.transaction().definitions(), feed));
   try {
     const dialect::Parsed insert =
         dialect::Parse({InsertStatement(feed.target, create.text)}, context);

@@ -123,16 +123,23 @@ std::string InsertStatement(const TableName& target, const std::string& query) {
   return Format("INSERT INTO {} BY NAME SELECT * FROM (\n{}\n)", FullName(target), query);
 }
 
-std::string FileColumn(const queue::Plan& plan, const std::vector<std::string>& columns) {
+std::string FileColumn(const queue::Plan& plan, const std::vector<std::string>& columns,
+                       bool other_queue) {
   if (std::ranges::count(columns, "_path", ToLower) > 0) return "_path";
   const std::string& pattern = plan.source.spellings.front().pattern;
-  const bool one_folder =
-      pattern.find('/') == std::string::npos && pattern.find("**") == std::string::npos;
+  const bool one_folder = !other_queue && pattern.find('/') == std::string::npos &&
+                          pattern.find("**") == std::string::npos;
   if (one_folder && std::ranges::count(columns, "_file", ToLower) > 0) return "_file";
   throw Error(Code::kInvalid,
               "on_overwrite = 'replace' must find a file's rows, so each view of {} must select {}",
               plan.label,
-              one_folder ? "_file or _path" : "_path, as its files lie in several folders");
+              one_folder ? "_file or _path" : "_path, as the table's files lie in several folders");
+}
+
+bool HasOtherQueue(const state::DefinitionMap& all, const Feed& feed) {
+  return std::ranges::any_of(ListFeeds(all), [&](const auto& view) {
+    return view.second.feed->target == feed.target && view.second.feed->queue != feed.queue;
+  });
 }
 
 }  // namespace tarn::sql

@@ -23,6 +23,8 @@ queue::Plan ToPlan(StatementTables& tables, const TableName& name, const Link& l
 // The statement that adds the rows of a view's query to its target.
 std::string InsertStatement(const TableName& target, const std::string& query);
 // For on_overwrite = 'replace': `_path` or `_file`, whichever `columns` have to tell files apart.
-std::string FileColumn(const queue::Plan& plan, const std::vector<std::string>& columns);
+std::string FileColumn(const queue::Plan& plan, const std::vector<std::string>& columns,
+                       bool other_queue);
+bool HasOtherQueue(const state::DefinitionMap& all, const Feed& feed);  // Its target.
 
 }  // namespace tarn::sql

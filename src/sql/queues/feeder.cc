@@ -34,8 +34,9 @@ struct Feeder::Parts {
 // The lake's own tables share a transaction, and each linked table has another.
 class Feeder::Attempt final : public queue::Attempt {
  public:
-  Attempt(Parts& parts, queue::Plan plan, Views views)
+  Attempt(Parts& parts, TableName queue, queue::Plan plan, Views views)
       : parts_(parts),
+        queue_(std::move(queue)),
         plan_(std::move(plan)),
         views_(std::move(views)),
         own_(parts.lake, parts.folders) {}
@@ -112,7 +113,8 @@ class Feeder::Attempt final : public queue::Attempt {
     std::vector<std::string> columns;
     for (const std::string& query : views_.at(target)) {
       With(target, query, nullptr, {}, [&](Context& context, const dialect::Rewritten& sql) {
-        columns.push_back(FileColumn(plan_, context.Describe(sql)));
+        columns.push_back(FileColumn(plan_, context.Describe(sql),
+                                     HasOtherQueue(own_.definitions(), {queue_, target})));
       });
     }
     if (std::ranges::count(columns, columns.front()) == std::ssize(columns)) return columns.front();
@@ -134,6 +136,7 @@ class Feeder::Attempt final : public queue::Attempt {
   }
 
   Parts& parts_;
+  TableName queue_;
   queue::Plan plan_;
   Views views_;
   Transaction own_;
@@ -166,7 +169,12 @@ std::optional<queue::Plan> Feeder::ReadPlan() {
     if (view.feed && view.feed->queue == name) views[view.feed->target].push_back(view.text);
   }
   for (const auto& [target, queries] : views) plan.targets.push_back(target);
-  plan.begin = [&parts, plan, views] { return std::make_unique<Attempt>(parts, plan, views); };
+  plan.begin = [&parts, name, plan, views] {
+    return std::make_unique<Attempt>(parts, name, plan, views);
+  };
+  plan.outdated = [&parts, seen = transaction.definitions()] {
+    return parts.lake.state.definitions().Read() != seen;
+  };
   return plan;
 }
 
