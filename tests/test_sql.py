@@ -290,7 +290,8 @@ def test_tables_on_s3(tarn, lake, bucket, proxy):
 
     proxy.rate = 0
     table.io.delete(path)
-    assert path in tarn.run("sql", "-c", "FROM app.t", status=1).stderr
+    assert tarn.value("SELECT sum(id) FROM app.t") == sum(range(300))  # From the disk cache.
+    assert path in tarn.refusal("FROM app.t SETTINGS enable_filesystem_cache = 0")
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut short", "footer", "pages"])
