@@ -76,7 +76,9 @@ tarn_layer(mirror tarn_source tarn_maintenance)
 
 tarn_layer(queue tarn_maintenance tarn_files)
 
-tarn_layer(sql tarn_engine tarn_dialect tarn_dml tarn_maintenance tarn_mirror tarn_queue)
+tarn_layer(dynamic tarn_engine tarn_maintenance)
+
+tarn_layer(sql tarn_dynamic tarn_mirror tarn_queue)
 
 tarn_layer(cli tarn_sql tarn_mirror edit)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES

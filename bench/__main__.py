@@ -19,7 +19,7 @@ OF_MIRRORS = {
     "debezium": debezium.debezium,
 }
 # Each is a function in a module of its name, which needs the peers.
-OF_TABLES = ["query", "cached", "plan", "files", "queue"]
+OF_TABLES = ["query", "cached", "plan", "files", "queue", "refresh"]
 NAMES = [*OF_MIRRORS, *OF_TABLES, *upkeep.NAMES]
 PEERS = [*QUERY_PEERS, *PLAN_PEERS]
 
@@ -43,6 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--patient", action="store_true", help="let chdb and Spark take over twice Tarn's time")
     add("--files", type=int, default=100_000, help="in plan's table (default: %(default)s)")
     add("--bucket-files", type=int, default=5_000, help="(default: %(default)s)")
+    add("--refresh-rows", type=int, default=20_000_000, help="(default: %(default)s)")
     upkeep.add_options(parser)
     return parser
 
@@ -56,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
     if unknown := set(arguments.peers) - set(PEERS):
         parser.error(f"no peer is named {', '.join(sorted(unknown))}")
-    for option in ("rows", "runs", "scale", "memory", "files", "bucket_files"):
+    for option in ("rows", "runs", "scale", "memory", "files", "bucket_files", "refresh_rows"):
         if not getattr(arguments, option) > 0:
             parser.error(f"--{option.replace('_', '-')} must be above 0")
     if arguments.large_rows is None:
@@ -90,6 +91,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> Iterator[str]:
         patient=arguments.patient,
         files=arguments.files,
         bucket_files=arguments.bucket_files,
+        refresh_rows=arguments.refresh_rows,
     )
     for name in arguments.names:
         if name in OF_TABLES:

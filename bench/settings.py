@@ -19,3 +19,4 @@ class Settings:
     patient: bool
     files: int
     bucket_files: int
+    refresh_rows: int

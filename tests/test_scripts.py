@@ -18,6 +18,7 @@ def test_the_demo_ends_equal_and_cleans_up(tmp_path, monkeypatch):
     result = python("scripts/lib/demo.py")
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count("equal checksums") == 3
+    assert "equals its query" in result.stdout
     assert list(tmp_path.iterdir()) == []
 
 
@@ -47,6 +48,12 @@ def test_the_queue_benchmark_runs_at_a_tiny_size():
     result = python("-m", "bench", "queue", "--bucket-files=20", "--runs=1")
     assert result.returncode == 0, result.stderr
     assert "20 files, 20,000 rows" in result.stdout
+
+
+def test_the_refresh_benchmark_runs_at_a_tiny_size():
+    result = python("-m", "bench", "refresh", "--refresh-rows=20000", "--runs=1")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("its speed") == 4
 
 
 def test_the_plan_benchmark_runs_at_a_tiny_size():

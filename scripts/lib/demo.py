@@ -1,6 +1,7 @@
-"""Mirrors a live shop from a throwaway PostgreSQL, queries it, kills the mirror, and checks it."""
+"""Mirrors a live shop from a throwaway PostgreSQL, kills the mirror, and builds a pipeline on it."""
 
 import argparse
+import json
 import shlex
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import psycopg
 
+from harness.dynamic import differences
 from harness.lake import Lake
 from harness.postgres import PASSWORD, SUPERUSER, Database, Postgres, program
 from harness.tarn import PROGRAM, Tarn
@@ -30,6 +32,8 @@ CHECKSUMS = {
     "customers": "id || city || spent",
     "page_views": "page",
 }
+BY_CITY = """SELECT city, count(*) AS reviews, sum(stars) AS stars
+  FROM reviews JOIN public.customers ON id = customer_id GROUP BY city"""
 
 
 def styled(text: str, style: str) -> str:
@@ -68,11 +72,15 @@ class Tour:
         self.db = db
         self.tarn = tarn
         self.url = db.url_for(SUPERUSER, password=None)
+        self.inbox = tarn.lake.folder.with_name("inbox")
         tarn.environment["PGPASSWORD"] = PASSWORD
 
     def show(self, *arguments: str, status: int = 0) -> None:
         """Prints a command, and runs it on this terminal."""
-        prompt(f"tarn {shlex.join(arguments)}")
+        shown = shlex.join(arguments)
+        if "'" in arguments[-1]:
+            shown = f'{shlex.join(arguments[:-1])} "{arguments[-1]}"'
+        prompt(f"tarn {shown}")
         command, environment = self.tarn.command(*arguments), self.tarn.full_environment()
         if subprocess.run(command, env=environment, check=False).returncode != status:
             sys.exit("error: that command did not end as the demo expected")
@@ -126,9 +134,45 @@ class Tour:
             self.running.wait_until(is_level, f"{table} to equal its source", timeout=30)
             print(f"{table:<11}{source[0]:>10,} rows on both sides, with equal checksums")
 
+    def build_pipeline(self) -> None:
+        heading("6. Load files as they land, and keep their join with the mirror a second behind.")
+        self.running.stop()
+        self.inbox.mkdir()
+        self.show(
+            "sql",
+            "-c",
+            f"""
+CREATE TABLE inbox (customer_id Int32, stars Int32) ENGINE = FileQueue('{self.inbox}/*.jsonl');
+CREATE TABLE reviews (customer_id INT, stars INT);
+CREATE MATERIALIZED VIEW inbox_mv TO reviews AS SELECT * FROM inbox;
+CREATE DYNAMIC TABLE by_city TARGET_LAG = '1 second' AS {BY_CITY}""",
+        )
+        prompt("tarn run &")
+        self.running = self.tarn.start("run")
+
+    def await_cities(self, condition: str) -> None:
+        sql = f"SELECT {condition} FROM by_city"
+        self.running.wait_until(lambda: self.tarn.value(sql), "the dynamic table")
+        self.show("sql", "-c", "FROM by_city ORDER BY city")
+
+    def feed_pipeline(self) -> None:
+        for name in ("monday", "tuesday"):
+            reviews = ({"customer_id": n, "stars": 1 + n * len(name) % 5} for n in range(1, 501))
+            prompt(f"cp {name}.jsonl {self.inbox}")
+            (self.inbox / f"{name}.jsonl").write_text("\n".join(map(json.dumps, reviews)))
+        self.await_cities("sum(reviews) = 1000")
+        move = "UPDATE customers SET city = 'Tromsø' WHERE id <= 100"
+        prompt(f'psql -c "{move}"')
+        self.db.execute(move)
+        self.await_cities("bool_or(city = 'Tromsø')")
+        self.show("sql", "-c", "SELECT table_name, refresh_mode, lag FROM system.dynamic_tables")
+        if self.tarn.sql(differences("by_city", BY_CITY)):
+            sys.exit("error: by_city differs from its query")
+        print("by_city equals its query, run afresh")
+
     def keep_running(self) -> None:
         lake = shlex.quote(str(self.tarn.lake.folder))
-        heading("The shop is open again and the mirror is running. In another terminal, try:")
+        heading("The shop is open again and Tarn is running. In another terminal, try:")
         print(f"  {PROGRAM} --lake {lake} sql       # a SQL shell")
         print(f"  {PROGRAM} --lake {lake} status")
         print(f"  {program('psql')} {self.db.url}")
@@ -151,6 +195,8 @@ def run(folder: Path, keep: bool) -> None:
                 tour.follow()
                 tour.crash()
             tour.compare()
+            tour.build_pipeline()
+            tour.feed_pipeline()
             if keep:
                 tour.keep_running()
         finally:

@@ -78,7 +78,7 @@ int MirrorOrRun(const Arguments& arguments) {
   const int exit_status =
       RunJobs(open.lake(),
               {.mirrors = names,
-               .queues = arguments.command == Command::kRun,
+               .pipelines = arguments.command == Command::kRun,
                .opted_in = arguments.command == Command::kRun || !arguments.once,
                .once = arguments.once},
               arguments.lake.stop.token());
@@ -111,14 +111,19 @@ int Status(const Arguments& arguments) {
   for (const sql::QueueReport& queue : queues) {
     if (!ProblemsOf(queue).empty()) exit_status = 1;
   }
-  if (jobs.empty() && queues.empty()) ReportNoJobs(open.lake());
+  std::vector<DynamicReport> tables;
+  for (dynamic::Status& status : dynamic::ReadStatuses(open.lake())) {
+    tables.push_back(Assess(std::move(status), arguments.status.max_lag));
+    if (!tables.back().problems.empty()) exit_status = 1;
+  }
+  if (jobs.empty() && queues.empty() && tables.empty()) ReportNoJobs(open.lake());
   if (arguments.status.format == "jsonl") {
-    PrintResult(ReportAsJsonLines(jobs) + ReportAsJsonLines(queues));
+    PrintResult(ReportAsJsonLines(jobs) + ReportAsJsonLines(queues) + ReportAsJsonLines(tables));
   } else {
     std::string text;
     for (const std::string& part :
          {jobs.empty() ? "" : ReportAsTables(jobs), queues.empty() ? "" : ReportAsTables(queues),
-          ReportAdvice(advice)}) {
+          tables.empty() ? "" : ReportAsTables(tables), ReportAdvice(advice)}) {
       text += (text.empty() || part.empty() ? "" : "\n") + part;
     }
     PrintResult(text);

@@ -12,8 +12,10 @@
 #include "catalog/backup.h"
 #include "cli/process.h"
 #include "cli/progress.h"
+#include "cli/run_dynamic.h"
 #include "cli/run_queues.h"
 #include "cli/status_report.h"
+#include "dynamic/registry.h"
 #include "maintenance/autopilot.h"
 #include "mirror/mirror.h"
 #include "storage/remembering_store.h"
@@ -134,8 +136,9 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
   const catalog::Lake lake = WithStore(opened, store);
   const std::vector<std::string>& names = jobs.mirrors;
   maintenance::Autopilot autopilot(lake, jobs.opted_in);
-  const bool has_queues = jobs.queues && HasQueues(lake);
-  if (names.empty() && !has_queues && !autopilot.FindOptedIn()) {
+  const bool has_queues = jobs.pipelines && HasQueues(lake);
+  const bool has_pipelines = has_queues || (jobs.pipelines && dynamic::HasAny(lake));
+  if (names.empty() && !has_pipelines && !autopilot.FindOptedIn()) {
     ReportNoJobs(lake);
     return 0;
   }
@@ -143,7 +146,8 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
   const mirror::RunOptions options{
       .once = jobs.once,
       .stop = stop,
-      .memory_bytes = budget_bytes / std::max<int64_t>(std::ssize(names) + (has_queues ? 1 : 0), 1),
+      .memory_bytes =
+          budget_bytes / std::max<int64_t>(std::ssize(names) + (has_pipelines ? 1 : 0), 1),
       .autopilot = &autopilot};
   Backups backups(opened, names);
   Board board(lake.env.clock);
@@ -154,30 +158,40 @@ int RunJobs(const catalog::Lake& opened, const Jobs& jobs, const std::stop_token
         std::async(std::launch::async, [&] { return RunOne(lake, name, options, board); }));
   }
 
-  Queues queues(opened, autopilot, jobs.once, stop);
+  LazyEngine engine(opened);
+  DynamicTables dynamic_tables(opened, engine, autopilot, stop);
+  Queues queues(opened, engine, autopilot, jobs.once, stop);
   if (has_queues) queues.StartNew();
 
   MemoryTrimmer trimmer(lake.env.clock, budget_bytes);
   const auto tick = [&] {
-    if (jobs.queues && !jobs.once && !stop.stop_requested()) queues.StartNew();
+    if (jobs.pipelines && !jobs.once && !stop.stop_requested()) {
+      queues.StartNew();
+      dynamic_tables.StartIfAny();
+    }
     trimmer.Tick();
     backups.Tick();
   };
+  tick();
   int exit_status = 0;
   for (std::future<bool>& run : runs) {
     while (run.wait_for(kTickInterval) != std::future_status::ready) tick();
     if (!run.get()) exit_status = 1;
   }
   if (!jobs.once && names.empty()) {
-    log::Notice(has_queues ? "Watching for files, until stopped."
-                           : "Maintaining the tables that ask for it, until stopped.");
+    log::Notice(has_queues      ? "Watching for files, until stopped."
+                : has_pipelines ? "Refreshing dynamic tables, until stopped."
+                                : "Maintaining the tables that ask for it, until stopped.");
+  }
+  if (!jobs.once && (names.empty() || dynamic_tables.started())) {
     for (; !stop.stop_requested(); tick()) lake.env.clock.Sleep(kTickInterval, stop);
   }
   for (; queues.Reap(); tick()) lake.env.clock.Sleep(jobs.once ? kReapInterval : kTickInterval, {});
   if (queues.failed()) exit_status = 1;
   if (jobs.once) {
+    if (jobs.pipelines && !dynamic_tables.RunOnce()) exit_status = 1;
     if (!stop.stop_requested()) autopilot.RunOnce(stop);
-    if (!stop.stop_requested() && (exit_status == 0 || has_queues)) backups.Write();
+    if (!stop.stop_requested() && (exit_status == 0 || has_pipelines)) backups.Write();
   }
   return exit_status;
 }

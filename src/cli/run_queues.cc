@@ -4,18 +4,16 @@
 
 #include "base/log.h"
 #include "queue/queue.h"
-#include "sql/connection.h"
 #include "sql/queues/definitions.h"
 #include "sql/queues/feeder.h"
 
 namespace tarn::cli {
 
-Queues::Queues(const catalog::Lake& lake, maintenance::Autopilot& autopilot, bool once,
-               const std::stop_token& stop)
-    : lake_(lake),
-      autopilot_(autopilot),
-      once_(once),
-      on_stop_(stop, [this] { stop_.request_stop(); }) {}
+Queues::Queues(const catalog::Lake& lake, LazyEngine& engine, maintenance::Autopilot& autopilot,
+               bool once, const std::stop_token& stop)
+    : lake_(lake), engine_(engine), autopilot_(autopilot), once_(once), on_stop_(stop, [this] {
+        stop_.request_stop();
+      }) {}
 
 Queues::~Queues() {
   stop_.request_stop();
@@ -25,9 +23,9 @@ Queues::~Queues() {
 void Queues::StartNew() {
   for (const auto& [name, link] : sql::ListQueues(lake_.state.definitions().Read())) {
     if (runs_.contains(link.queue_id)) continue;
-    if (!engine_) engine_ = std::make_unique<engine::Engine>(sql::EngineOptionsFor(lake_));
-    runs_[link.queue_id] = std::async(std::launch::async, &Queues::RunOne, this,
-                                      iceberg::ToString(name), link.queue_id);
+    runs_[link.queue_id] =
+        std::async(std::launch::async, &Queues::RunOne, this, std::ref(engine_.Get()),
+                   iceberg::ToString(name), link.queue_id);
   }
 }
 
@@ -42,9 +40,9 @@ bool Queues::Reap() {
   return running;
 }
 
-bool Queues::RunOne(const std::string& label, const std::string& id) {
+bool Queues::RunOne(engine::Engine& engine, const std::string& label, const std::string& id) {
   try {
-    sql::Feeder feeder(lake_, *engine_, id, stop_.get_token());
+    sql::Feeder feeder(lake_, engine, id, stop_.get_token());
     const auto read_plan = [&] {
       std::optional<queue::Plan> plan = feeder.ReadPlan();
       std::vector<maintenance::JobTable> tables;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/progress.h"
+#include "sql/dynamic/tables.h"
 
 namespace tarn::cli {
 namespace {
@@ -195,6 +196,48 @@ std::string ReportAsJsonLines(const std::vector<sql::QueueReport>& queues) {
                     {"rows_read", queue.status.progress.rows},
                     {"failed_files", queue.status.failed_files},
                     {"pending_actions", queue.status.pending_actions}};
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  }
+  return text;
+}
+
+// One with a longer target, or none, is late only by its own.
+DynamicReport Assess(dynamic::Status status, std::optional<Duration> max_lag) {
+  std::vector<std::string> problems;
+  const std::optional<Duration>& target = status.entry.definition.target_lag;
+  if (status.state == "failed") problems.push_back(status.record.error);
+  if (max_lag && target && status.lag > std::max(*max_lag, *target)) {
+    problems.push_back(Format("the lag of {} is over both its target and --max-lag{}",
+                              FormatDuration(status.lag.value_or(Duration())),
+                              status.state == "stopped" ? "; `tarn run` resumes it" : ""));
+  }
+  return {std::move(status), std::move(problems)};
+}
+
+std::string ReportAsTables(const std::vector<DynamicReport>& tables) {
+  Rows rows = {{"DYNAMIC TABLE", "STATE", "HEALTH", "LAG", "TARGET LAG"}};
+  std::string text;
+  for (const auto& [status, problems] : tables) {
+    rows.push_back({status.entry.label(), status.state, problems.empty() ? "ok" : "failing",
+                    status.lag ? FormatDuration(*status.lag) : "-",
+                    sql::LagText(status.entry.definition.target_lag)});
+    for (const std::string& problem : problems) {
+      text += log::PrintableLine(Format("{}: {}", status.entry.label(), problem)) + '\n';
+    }
+  }
+  return Align(rows) + (text.empty() ? "" : "\n") + text;
+}
+
+std::string ReportAsJsonLines(const std::vector<DynamicReport>& tables) {
+  std::string text;
+  for (const auto& [status, problems] : tables) {
+    const Json json{{"kind", "dynamic table"},
+                    {"name", status.entry.label()},
+                    {"state", status.state},
+                    {"healthy", problems.empty()},
+                    {"problems", problems},
+                    {"lag_seconds", status.lag ? Json(Seconds(*status.lag).count()) : Json()},
+                    {"target_lag", sql::LagText(status.entry.definition.target_lag)}};
     text += json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   }
   return text;

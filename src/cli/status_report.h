@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "cli/advice.h"
+#include "dynamic/status.h"
 #include "mirror/status.h"
 #include "sql/queues/tables.h"
 
@@ -27,5 +28,14 @@ std::string ReportAsJsonLines(const std::vector<JobReport>& jobs);
 std::vector<std::string> ProblemsOf(const sql::QueueReport& queue);
 std::string ReportAsTables(const std::vector<sql::QueueReport>& queues);
 std::string ReportAsJsonLines(const std::vector<sql::QueueReport>& queues);
+
+struct DynamicReport {
+  dynamic::Status status;
+  std::vector<std::string> problems;
+};
+
+DynamicReport Assess(dynamic::Status status, std::optional<Duration> max_lag);
+std::string ReportAsTables(const std::vector<DynamicReport>& tables);
+std::string ReportAsJsonLines(const std::vector<DynamicReport>& tables);
 
 }  // namespace tarn::cli

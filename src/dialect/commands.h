@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/clock.h"
 #include "dialect/rewrite.h"
 #include "dialect/scope.h"
 #include "dialect/splitter.h"
@@ -108,6 +109,7 @@ struct Drop {
   bool view = false;
   bool if_exists = false;
   bool purge = false;
+  bool dynamic = false;  // It must be a dynamic table.
 };
 struct CreateView {
   TableName name;
@@ -119,6 +121,23 @@ struct CreateView {
   std::string text;
   Rewritten query;                  // To check.
   std::optional<TableName> target;  // Of a materialized view.
+};
+
+// A dynamic table's TARGET_LAG. Absent for DOWNSTREAM.
+using TargetLag = std::optional<Duration>;
+struct CreateDynamic {
+  enum class Mode : uint8_t { kAuto, kFull, kIncremental };
+  CreateTable table;  // It has no columns and no query.
+  CreateView view;    // Its query, and the names of its columns.
+  TargetLag target_lag;
+  Mode mode = Mode::kAuto;
+};
+struct AlterDynamic {
+  enum class Action : uint8_t { kRefresh, kRefreshFull, kSuspend, kResume, kSetLag };
+  TableName name;
+  bool if_exists = false;
+  Action action = Action::kRefresh;
+  TargetLag target_lag;
 };
 
 struct Show {
@@ -201,7 +220,7 @@ using Command =
     std::variant<Query, InsertOverwrite, Transact, Setting, CreateNamespace, DropNamespace,
                  CreateTable, AlterTable, Rename, Drop, CreateView, Show, Call, CreateCollection,
                  AlterCollection, DropCollection, CreateMirror, AlterMirror, VerifyMirror,
-                 DropMirror, ResyncTable, Export, AlterQueue>;
+                 DropMirror, ResyncTable, Export, AlterQueue, CreateDynamic, AlterDynamic>;
 
 struct Parsed {
   Command command;

@@ -13,6 +13,7 @@
 #include "engine/bridge/macros.h"
 #include "engine/bridge/plain/scan.h"
 #include "engine/bridge/statement.h"
+#include "engine/bridge/steps/run_part.h"
 #include "engine/bridge/table_functions.h"
 #include "engine/bridge/table_scan.h"
 #include "engine/instance.h"
@@ -39,6 +40,7 @@ void AttachLake(duckdb::DuckDB& database, const EngineOptions& options, MemoryLi
   RegisterPlainScan(*database.instance);
   RegisterComputedScan(*database.instance);
   RegisterWriteBinding(*database.instance);
+  RegisterPlanParts(*database.instance);
 
   duckdb::Connection connection(database);
   duckdb::ClientContext& context = *connection.context;

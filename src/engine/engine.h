@@ -13,6 +13,8 @@
 
 namespace tarn::engine {
 
+struct Plan;
+
 // What SQL reads as `system.<name>`.
 struct SystemTable {
   std::string name;
@@ -66,6 +68,8 @@ class Session {
   explicit Session(Engine& engine);
   ~Session();
 
+  Engine& engine() const { return engine_; }
+
   // Runs DuckDB's SQL, in bounded memory. Throws Error, whose text ends with what `locate` gives.
   void Run(const std::string& sql, Tables& tables, ResultSink& sink, const Locate& locate = {});
   // Delivers the rows of `table` as a query would.
@@ -73,6 +77,7 @@ class Session {
   // Binds a query without running it, and returns the names of its columns.
   std::vector<std::string> Describe(const std::string& query, Tables& tables,
                                     const Locate& locate = {});
+  Plan Analyze(const std::string& query, Tables& tables);  // The same, for all of its plan.
   // The value of an expression, cast to `type`, which is not nested.
   table::Literal Evaluate(const std::string& expression, const table::Type& type, Tables& tables);
 
@@ -93,6 +98,7 @@ class Session {
 
  private:
   struct Impl;
+  Engine& engine_;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -19,6 +19,7 @@
 #include "engine/bridge/errors.h"
 #include "engine/bridge/resolve.h"
 #include "engine/bridge/statement.h"
+#include "engine/bridge/steps/read_plan.h"
 #include "engine/bridge/types.h"
 #include "engine/engine.h"
 #include "engine/instance.h"
@@ -147,7 +148,8 @@ struct Session::Impl {
 };
 
 Session::Session(Engine& engine)
-    : impl_(Translating("", {}, [&] { return std::make_unique<Impl>(*engine.impl_); })) {}
+    : engine_(engine),
+      impl_(Translating("", {}, [&] { return std::make_unique<Impl>(*engine.impl_); })) {}
 
 Session::~Session() = default;
 
@@ -192,6 +194,14 @@ std::vector<std::string> Session::Describe(const std::string& query, Tables& tab
     });
     return names;
   });
+}
+
+Plan Session::Analyze(const std::string& query, Tables& tables) {
+  CheckText(query, {});
+  Plan plan;
+  Translating(query, {},
+              [&] { impl_->Inspect(tables, [&] { plan = ReadPlan(impl_->context, query); }); });
+  return plan;
 }
 
 table::Literal Session::Evaluate(const std::string& expression, const table::Type& type,

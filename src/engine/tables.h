@@ -46,6 +46,8 @@ struct FunctionCall {
   bool operator==(const FunctionCall& other) const = default;
 };
 
+struct PlanPart;
+
 // What the scans of one statement have done so far.
 struct ScanCounts {
   std::atomic<int64_t> files_scanned = 0;
@@ -60,6 +62,9 @@ class Tables {
   virtual std::shared_ptr<ScanCounts> counts() { return std::make_shared<ScanCounts>(); }
   // For the remote files of tables. Null for none.
   virtual storage::DiskCache* disk_cache() { return nullptr; }
+
+  // What `PartSql(number)` reads. Null if there is none.
+  virtual const PlanPart* Part(size_t /*number*/) { return nullptr; }
 
   // These give exact names.
   virtual std::vector<std::string> ListNamespaces() = 0;

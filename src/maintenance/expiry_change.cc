@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "iceberg/rows_origin.h"
 #include "maintenance/files.h"
+#include "maintenance/turns.h"
 #include "state/upkeep.h"
 
 namespace tarn::maintenance {
@@ -68,7 +69,9 @@ iceberg::TableCommit ExpiryChange::Prepare(const storage::Env& /*env*/, const Me
   }
   if (!expired_.snapshots.empty()) {
     commit.updates.emplace_back(iceberg::RemoveSnapshots{expired_.snapshots});
-    if (options_.delete_delay || latest->Property(kMirrorProperty)) KeepRowsOrigin(*latest, commit);
+    if (options_.delete_delay || latest->Property(kMirrorProperty) ||
+        latest->Property(kDynamicProperty))
+      KeepRowsOrigin(*latest, commit);
   }
   if (!expired_.schemas.empty() || !expired_.specs.empty()) {
     commit.requirements.emplace_back(iceberg::AssertCurrentSchemaId{latest->current_schema_id});

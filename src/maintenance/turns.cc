@@ -48,10 +48,15 @@ bool IsFedByQueue(const catalog::Lake& lake, const iceberg::Metadata& table) {
   });
 }
 
-// A queue cuts no tags, so its table's owner must be able to ask for longer history.
+bool IsDynamic(const catalog::Lake& lake, const iceberg::Metadata& table) {
+  const std::optional<std::string> id = table.Property(kDynamicProperty);
+  return id && lake.state.FindJob({kDynamicKind, *id});
+}
+
+// Only a mirror cuts tags, so the owner of another's table must be able to ask for longer history.
 bool HasShortHistory(const catalog::Lake& lake, const iceberg::Metadata& table) {
-  return FindJob(lake, table) ||
-         (!table.Property("history.expire.max-snapshot-age-ms") && IsFedByQueue(lake, table));
+  return FindJob(lake, table) || (!table.Property("history.expire.max-snapshot-age-ms") &&
+                                  (IsFedByQueue(lake, table) || IsDynamic(lake, table)));
 }
 
 Hold TakeTurn(const catalog::Lake& lake, const std::string& job, Duration patience,
@@ -64,11 +69,13 @@ Hold TakeTurn(const catalog::Lake& lake, const std::string& job, Duration patien
 
 Hold TakeTurn(const catalog::Lake& lake, const iceberg::Metadata& table,
               const std::stop_token& stop) {
-  const std::optional<std::string> job = FindJob(lake, table);
+  const bool dynamic = IsDynamic(lake, table);
+  const auto job = dynamic ? table.Property(kDynamicProperty) : FindJob(lake, table);
   if (!job) return nullptr;
   if (Hold turn = TakeTurn(lake, *job, kLongWait, stop)) return turn;
-  throw Error(Code::kConflict, "the mirror {} has been making one commit for {}; try again later",
-              *job, FormatDuration(kLongWait));
+  throw Error(Code::kConflict, "{} has been making one commit for {}; try again later",
+              dynamic ? "the dynamic table's refresh" : "the mirror " + *job,
+              FormatDuration(kLongWait));
 }
 
 Hold TryToClaim(const catalog::Lake& lake, const iceberg::Metadata& table) {

@@ -14,6 +14,8 @@ namespace tarn::maintenance {
 
 inline constexpr const char* kQueueKind = "queue";
 inline constexpr std::string_view kQueueProperty = "tarn.queue.";  // The queue's id follows.
+inline constexpr const char* kDynamicKind = "dynamic table";
+inline constexpr const char* kDynamicProperty = "tarn.dynamic";  // Its job's id.
 
 using Hold = std::unique_ptr<state::Hold>;
 
@@ -21,6 +23,7 @@ using Hold = std::unique_ptr<state::Hold>;
 std::optional<std::string> FindJob(const catalog::Lake& lake, const iceberg::Metadata& table);
 bool HasRunningJob(const catalog::Lake& lake, const iceberg::Metadata& table);
 bool IsFedByQueue(const catalog::Lake& lake, const iceberg::Metadata& table);
+bool IsDynamic(const catalog::Lake& lake, const iceberg::Metadata& table);
 // Whether it keeps only its latest snapshots, as a table must that is committed to every second.
 bool HasShortHistory(const catalog::Lake& lake, const iceberg::Metadata& table);
 

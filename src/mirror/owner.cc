@@ -25,7 +25,7 @@ std::vector<std::string> FindClaimants(const catalog::Lake& lake, const iceberg:
 
 bool IsMaintained(const catalog::Lake& lake, const iceberg::Metadata& table) {
   if (const std::optional<bool> wanted = maintenance::WantsMaintenance(table)) return *wanted;
-  if (maintenance::IsFedByQueue(lake, table)) return true;
+  if (maintenance::IsFedByQueue(lake, table) || maintenance::IsDynamic(lake, table)) return true;
   const std::optional<std::string> owner = table.Property(kOwnerProperty);
   const std::optional<state::Job> job = owner ? lake.state.FindJob(JobKeyOf(*owner)) : std::nullopt;
   return job && Options::Parse(Decode<Definition>(job->definition).options).maintenance;

@@ -189,6 +189,10 @@ EqualityIndex& PositionDeletes::equality() { return impl_->equality; }
 
 roaring::Roaring64Map PositionDeletes::For(const table::ScanTask& task) {
   roaring::Roaring64Map deleted;
+  if (task.only) {
+    deleted.addRange(0, static_cast<uint64_t>(task.file.rows));
+    return deleted - *task.only;
+  }
   if (HasVector(task)) {
     for (const auto& file : task.deletes.own()) {
       if (IsVector(file)) deleted |= impl_->vectors.Get(*file);

@@ -9,6 +9,9 @@ namespace tarn::sql {
 // table_commands.cc
 void Execute(Context& context, const dialect::CreateTable& create);
 void Execute(Context& context, const dialect::AlterTable& alter);
+// For a new table, or one that replaces `base`. `given` may be empty.
+std::string LocationFor(const catalog::Lake& lake, const TableName& name, const std::string& given,
+                        const iceberg::Metadata* base);
 
 // files/commands.cc
 void Execute(Context& context, const dialect::Export& command);
@@ -16,6 +19,11 @@ void CreateFileTable(Context& context, const dialect::CreateTable& create, const
 
 // queues/commands.cc
 void Execute(Context& context, const dialect::AlterQueue& alter);
+
+// dynamic/commands.cc
+void Execute(Context& context, const dialect::CreateDynamic& create);
+void Execute(Context& context, const dialect::AlterDynamic& alter);
+std::string RequireDynamic(Context& context, const Object& object);  // Its job's id.
 
 // name_commands.cc
 void Execute(Context& context, const dialect::CreateNamespace& create);
@@ -25,6 +33,7 @@ void Execute(Context& context, const dialect::Drop& drop);
 
 // definition_commands.cc
 void Execute(Context& context, const dialect::CreateView& create);
+void CheckHoldsNoKeys(const std::string& stored_query);
 void Execute(Context& context, const dialect::CreateCollection& create);
 void Execute(Context& context, const dialect::AlterCollection& alter);
 void Execute(Context& context, const dialect::DropCollection& drop);

@@ -50,6 +50,8 @@ class Context final : public LakeScope {
   table::Literal Evaluate(const std::string& expression, const table::Type& type) override;
 
   const catalog::Lake& lake() const { return parts_.lake; }
+  engine::Engine& engine() const { return parts_.session.engine(); }
+  const Reading& reading() const { return parts_.reading; }
   Transaction& transaction() { return parts_.transaction; }
   const Settings& settings() const { return parts_.settings; }
   const std::stop_token& stop() const { return parts_.stop; }

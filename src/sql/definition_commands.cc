@@ -14,38 +14,6 @@
 namespace tarn::sql {
 namespace {
 
-// Binding the query would miss the parts of it that DuckDB never binds.
-void CheckHoldsNoKeys(const std::string& text) {
-  struct Call {
-    std::string function;                // In lower case, if it may take keys.
-    std::vector<std::string> arguments;  // The first word of each that has no name.
-  };
-  const std::vector<dialect::Token> tokens = dialect::Tokenize(text);
-  std::vector<Call> open;
-  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
-    const dialect::Token& before = tokens[i - 1];
-    if (!open.empty() && !open.back().function.empty() && (before.Is("(") || before.Is(","))) {
-      const std::string word = dialect::Unquote(tokens[i]);
-      const bool named = tokens[i + 1].Is("=") || tokens[i + 1].Is(":");
-      auto& [function, arguments] = open.back();
-      const bool group = tokens[i + 1].Is("(") && tokens[i].IsAny({"headers", "extra_credentials"});
-      if (!named && !group) arguments.push_back(word);
-      const bool placed =
-          IsIcebergFunction(function) ? HoldsKeys(arguments) : HoldsKeys(function, arguments);
-      if (named || group ? IsSecretKey(word) : placed) {
-        throw Error(Code::kInvalid,
-                    "a view's text is stored and shown, so it cannot hold keys; put them in CREATE "
-                    "NAMED COLLECTION, and name that");
-      }
-    }
-    if (tokens[i].Is("(")) {
-      const std::string name = before.name() ? ToLower(dialect::Unquote(before)) : "";
-      open.push_back({IsIcebergFunction(name) || dialect::IsFileFunction(name) ? name : ""});
-    }
-    if (tokens[i].Is(")") && !open.empty()) open.pop_back();
-  }
-}
-
 void CheckColumnNames(const dialect::CreateView& create, size_t query_columns) {
   const std::string label = iceberg::ToString(create.name);
   if (create.columns.size() > query_columns) {
@@ -70,6 +38,39 @@ state::DefinitionKey KeyOf(const std::string& collection) {
 }
 
 }  // namespace
+
+// Binding the query would miss the parts of it that DuckDB never binds.
+void CheckHoldsNoKeys(const std::string& stored_query) {
+  struct Call {
+    std::string function;                // In lower case, if it may take keys.
+    std::vector<std::string> arguments;  // The first word of each that has no name.
+  };
+  const std::vector<dialect::Token> tokens = dialect::Tokenize(stored_query);
+  std::vector<Call> open;
+  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
+    const dialect::Token& before = tokens[i - 1];
+    if (!open.empty() && !open.back().function.empty() && (before.Is("(") || before.Is(","))) {
+      const std::string word = dialect::Unquote(tokens[i]);
+      const bool named = tokens[i + 1].Is("=") || tokens[i + 1].Is(":");
+      auto& [function, arguments] = open.back();
+      const bool group = tokens[i + 1].Is("(") && tokens[i].IsAny({"headers", "extra_credentials"});
+      if (!named && !group) arguments.push_back(word);
+      const bool placed =
+          IsIcebergFunction(function) ? HoldsKeys(arguments) : HoldsKeys(function, arguments);
+      if (named || group ? IsSecretKey(word) : placed) {
+        throw Error(
+            Code::kInvalid,
+            "this query's text is stored and shown, so it cannot hold keys; put them in CREATE "
+            "NAMED COLLECTION, and name that");
+      }
+    }
+    if (tokens[i].Is("(")) {
+      const std::string name = before.name() ? ToLower(dialect::Unquote(before)) : "";
+      open.push_back({IsIcebergFunction(name) || dialect::IsFileFunction(name) ? name : ""});
+    }
+    if (tokens[i].Is(")") && !open.empty()) open.pop_back();
+  }
+}
 
 void Execute(Context& context, const dialect::CreateView& create) {
   context.CheckAlone("CREATE VIEW");

@@ -3,12 +3,13 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "dynamic/registry.h"
 #include "engine/names.h"
 #include "maintenance/purge.h"
 #include "mirror/owner.h"
 #include "queue/queue.h"
 #include "sql/commands.h"
-#include "sql/mirror_guard.h"
+#include "sql/job_guard.h"
 #include "sql/new_name.h"
 #include "sql/queues/definitions.h"
 #include "sql/text.h"
@@ -32,9 +33,17 @@ void CheckMayLetGo(Context& context, const Object& object) {
   CheckNotMirrored(context.lake(), object.name, metadata.get());
 }
 
+// As Catalog::DropTable(), and with its job if it is dynamic.
+std::optional<std::string> DropTable(const catalog::Lake& lake, const TableName& name) {
+  const bool dynamic = !dynamic::FindIds(lake, name).empty();
+  std::optional<std::string> file = lake.catalog.DropTable(name);
+  if (dynamic) dynamic::Tidy(lake);
+  return file;
+}
+
 // False if it was gone already.
 bool Forget(const catalog::Lake& lake, const Object& object) {
-  if (object.kind == Kind::kTable) return lake.catalog.DropTable(object.name).has_value();
+  if (object.kind == Kind::kTable) return DropTable(lake, object.name).has_value();
   state::DefinitionMap gone;
   lake.state.definitions().Edit(
       [&](state::DefinitionMap& all) { gone.insert(all.extract(object.key())); });
@@ -52,7 +61,7 @@ void DropAndPurge(Context& context, const Object& object) {
   const catalog::Lake& lake = context.lake();
   iceberg::MetadataPtr last = context.Open(object).metadata;
   maintenance::CheckMayPurge(*last, object.name);
-  const std::optional<std::string> file = lake.catalog.DropTable(object.name);
+  const std::optional<std::string> file = DropTable(lake, object.name);
   if (!file) RefuseAbsent("table", object.name);
   maintenance::Remains remains;
   try {
@@ -137,7 +146,11 @@ void Execute(Context& context, const dialect::Rename& rename) {
   if (const std::optional<Object> taken = context.transaction().Find(rename.to))
     RefuseTaken(*taken);
   const catalog::Lake& lake = context.lake();
-  if (object->kind == Kind::kTable) return lake.catalog.RenameTable(object->name, rename.to);
+  if (object->kind == Kind::kTable) {
+    lake.catalog.RenameTable(object->name, rename.to);
+    if (!dynamic::FindIds(lake, object->name).empty()) dynamic::Tidy(lake);
+    return;
+  }
   lake.state.definitions().Edit([&](state::DefinitionMap& all) {
     auto entry = all.extract(object->key());
     if (entry.empty()) RefuseAbsent(object->noun(), object->name);
@@ -157,6 +170,9 @@ void Execute(Context& context, const dialect::Drop& drop) {
     // ClickHouse's users drop a materialized view as a table.
     if (!FindFeed(context.transaction().definitions(), *object))
       RefuseOtherKind(*object, drop.view, "DROP");
+    if (drop.dynamic && dynamic::FindIds(context.lake(), object->name).empty()) {
+      RequireDynamic(context, *object);
+    }
     CheckMayLetGo(context, *object);
     if (drop.purge) return DropAndPurge(context, *object);
     if (Forget(context.lake(), *object)) return;

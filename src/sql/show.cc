@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "dynamic/registry.h"
 #include "sql/commands.h"
 #include "sql/table_text.h"
 
@@ -21,7 +22,10 @@ const state::Definition& DefinitionOf(Context& context, const Object& object) {
 void ShowCreate(Context& context, const Object& object) {
   std::string text;
   if (object.kind == Object::Kind::kTable) {
-    text = CreateStatement(object.name, *context.Open(object).metadata);
+    const iceberg::MetadataPtr table = context.Open(object).metadata;
+    const std::optional<dynamic::Entry> entry = dynamic::Find(context.lake(), object.name, table);
+    text =
+        entry ? CreateStatement(entry->definition, *table) : CreateStatement(object.name, *table);
   } else if (object.kind == Object::Kind::kView) {
     text = CreateStatement(object.name, DecodeView(DefinitionOf(context, object)));
   } else {

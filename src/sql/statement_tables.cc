@@ -11,8 +11,8 @@
 #include "iceberg/changelog.h"
 #include "iceberg/metadata_tables.h"
 #include "sql/files/arguments.h"
+#include "sql/job_guard.h"
 #include "sql/lake_scope.h"
-#include "sql/mirror_guard.h"
 #include "sql/text.h"
 #include "state/upkeep.h"
 
@@ -159,7 +159,7 @@ std::shared_ptr<table::RowChange> StatementTables::Change(const std::string& spa
                 version.label, suffix);
   }
   if (object.kind == Object::Kind::kTable) {
-    CheckNotMirrored(lake_, object.name, version.metadata.get());
+    CheckNoJobWrites(lake_, object.name, version.metadata.get());
   }
   if (suffix.empty()) CheckSettingsAllowChange(version, operation);
   return Start(object, std::move(options));

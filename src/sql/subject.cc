@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "iceberg/definition_change.h"
-#include "sql/mirror_guard.h"
+#include "sql/job_guard.h"
 
 namespace tarn::sql {
 
@@ -24,7 +24,7 @@ const iceberg::Snapshot& Subject::At(const engine::AsOf& as_of) const {
 
 void Subject::Alter(const iceberg::Alteration& alteration) const {
   if (object.kind == Object::Kind::kTable) {
-    CheckNotMirrored(context.lake(), object.name, version.metadata.get());
+    CheckNoJobWrites(context.lake(), object.name, version.metadata.get());
   }
   auto change = iceberg::AlterTable(version.env, object.name, {alteration}, metadata());
   if (dry_run) return;

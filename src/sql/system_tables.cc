@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "mirror/mirror.h"
+#include "sql/dynamic/tables.h"
 #include "sql/iceberg_history.h"
 #include "sql/maintenance_tables.h"
 #include "sql/query_log.h"
@@ -112,7 +113,8 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
           MaintenanceLog(lake),
           QueryLog(lake),
           Queues(lake),
-          QueueLog(lake)};
+          QueueLog(lake),
+          DynamicTables(lake)};
 }
 
 }  // namespace tarn::sql

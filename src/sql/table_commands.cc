@@ -8,7 +8,7 @@
 #include "sql/agreement.h"
 #include "sql/commands.h"
 #include "sql/files/arguments.h"
-#include "sql/mirror_guard.h"
+#include "sql/job_guard.h"
 #include "sql/new_name.h"
 #include "sql/queues/definitions.h"
 #include "storage/location.h"
@@ -77,14 +77,9 @@ void CreateInLake(Context& context, const dialect::CreateTable& create,
                   const std::optional<Object>& existing) {
   const Object object = existing.value_or(Object{.name = create.name});
   const iceberg::MetadataPtr base = existing ? context.Open(object).metadata : nullptr;
-  if (base) CheckNotMirrored(context.lake(), object.name, base.get());
-  std::string location = create.definition.location;
-  if (!location.empty()) {
-    location = storage::NormalizeLocation(location);
-  } else {
-    location = base ? base->location : DefaultLocation(context.lake(), object.name);
-  }
-  Define(context, create, object, location, base);
+  if (base) CheckNoJobWrites(context.lake(), object.name, base.get());
+  Define(context, create, object,
+         LocationFor(context.lake(), object.name, create.definition.location, base.get()), base);
 }
 
 Address AddressOf(Context& context, const dialect::CreateTable& create) {
@@ -124,12 +119,18 @@ void CreateLinked(Context& context, const dialect::CreateTable& create, const Ta
 
 }  // namespace
 
+std::string LocationFor(const catalog::Lake& lake, const TableName& name, const std::string& given,
+                        const iceberg::Metadata* base) {
+  if (!given.empty()) return storage::NormalizeLocation(given);
+  return base != nullptr ? base->location : DefaultLocation(lake, name);
+}
+
 void Execute(Context& context, const dialect::CreateTable& create) {
   const bool linked = !create.engine.empty();
   if (linked) context.CheckAlone("creating a linked table");
   context.CheckWritable();
   context.CheckNamespace(create.name.space);
-  CheckNoMirrorProperty(create.definition.properties);
+  CheckNoJobProperty(create.definition.properties);
   const std::optional<Object> existing = context.transaction().Find(create.name);
   if (existing && create.if_not_exists) return;
   const Object::Kind kind = linked ? Object::Kind::kLink : Object::Kind::kTable;
@@ -150,13 +151,13 @@ void Execute(Context& context, const dialect::AlterTable& alter) {
   if (!object) RefuseAbsent("table", alter.name);
   const TableVersion version = context.Open(*object);
   if (object->kind == Object::Kind::kTable &&
-      !std::ranges::all_of(alter.alterations, MirrorTolerates)) {
-    CheckNotMirrored(context.lake(), object->name, version.metadata.get());
+      !std::ranges::all_of(alter.alterations, JobTolerates)) {
+    CheckNoJobWrites(context.lake(), object->name, version.metadata.get());
   }
   std::vector<iceberg::Alteration> alterations = alter.alterations;
   for (iceberg::Alteration& alteration : alterations) {
     if (const auto* properties = std::get_if<iceberg::ChangeProperties>(&alteration)) {
-      CheckNoMirrorProperty(properties->set);
+      CheckNoJobProperty(properties->set);
     }
     if (auto* move = std::get_if<iceberg::MoveTable>(&alteration)) {
       if (object->kind == Object::Kind::kLink) {

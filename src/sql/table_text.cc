@@ -10,7 +10,8 @@
 #include "dialect/tokenizer.h"
 #include "engine/names.h"
 #include "iceberg/definition_change.h"
-#include "sql/mirror_guard.h"
+#include "sql/dynamic/tables.h"
+#include "sql/job_guard.h"
 #include "sql/text.h"
 
 namespace tarn::sql {
@@ -148,16 +149,8 @@ std::string FileTableStatement(const TableName& name, const Link& link, const St
   return settings.empty() ? text : text + "\nSETTINGS " + Join(settings, ", ");
 }
 
-}  // namespace
-
-std::string CreateStatement(const TableName& name, const Metadata& table) {
-  Strings columns;
-  for (const table::Field& field : table.schema().fields) columns.push_back(ColumnToSql(field));
-  if (const Strings key = Identifiers(table); !key.empty()) {
-    columns.push_back(Format("PRIMARY KEY ({})", Join(key, ", ")));
-  }
-  Strings lines = {Format("CREATE TABLE {} (\n  {})", NameToSql(name), Join(columns, ",\n  ")),
-                   "USING iceberg"};
+std::string Clauses(const Metadata& table) {
+  Strings lines;
   if (const Strings terms = PartitionTerms(table, true); !terms.empty()) {
     lines.push_back(Format("PARTITIONED BY ({})", Join(terms, ", ")));
   }
@@ -169,10 +162,34 @@ std::string CreateStatement(const TableName& name, const Metadata& table) {
   lines.push_back("LOCATION " + QuoteString(table.location));
   Strings properties;
   for (const auto& [key, value] : StoredProperties(table)) {
-    if (!IsMirrorProperty(key)) properties.push_back(QuoteString(key) + " = " + QuoteString(value));
+    if (!IsJobProperty(key)) properties.push_back(QuoteString(key) + " = " + QuoteString(value));
   }
   lines.push_back(Format("TBLPROPERTIES (\n  {})", Join(properties, ",\n  ")));
   return Join(lines, "\n");
+}
+
+}  // namespace
+
+std::string CreateStatement(const TableName& name, const Metadata& table) {
+  Strings columns;
+  for (const table::Field& field : table.schema().fields) columns.push_back(ColumnToSql(field));
+  if (const Strings key = Identifiers(table); !key.empty()) {
+    columns.push_back(Format("PRIMARY KEY ({})", Join(key, ", ")));
+  }
+  return Format("CREATE TABLE {} (\n  {})\nUSING iceberg\n{}", NameToSql(name),
+                Join(columns, ",\n  "), Clauses(table));
+}
+
+std::string CreateStatement(const dynamic::Definition& definition, const Metadata& table) {
+  std::string text = "CREATE DYNAMIC TABLE " + NameToSql(definition.table);
+  Strings columns;
+  for (const std::string& column : definition.columns) columns.push_back(QuoteIfNeeded(column));
+  if (!columns.empty()) text += Format(" ({})", Join(columns, ", "));
+  const std::string lag = LagText(definition.target_lag);
+  text += "\nTARGET_LAG = " + (definition.target_lag ? QuoteString(lag) : lag);
+  if (definition.mode == dynamic::Mode::kFull) text += "\nREFRESH_MODE = FULL";
+  if (definition.mode == dynamic::Mode::kIncremental) text += "\nREFRESH_MODE = INCREMENTAL";
+  return Format("{}\n{}\nAS {}", text, Clauses(table), definition.query);
 }
 
 std::string CreateStatement(const TableName& name, const StoredView& view) {

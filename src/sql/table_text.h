@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "dynamic/records.h"
 #include "iceberg/metadata.h"
 #include "sql/rows.h"
 #include "sql/stored.h"
@@ -12,6 +13,7 @@ namespace tarn::sql {
 
 // Statements that make the same object again.
 std::string CreateStatement(const TableName& name, const iceberg::Metadata& table);
+std::string CreateStatement(const dynamic::Definition& definition, const iceberg::Metadata& table);
 std::string CreateStatement(const TableName& name, const StoredView& view);
 std::string CreateStatement(const TableName& name, const Link& link);
 

@@ -72,7 +72,15 @@ void MigrateSchema(db::Connection& connection) {
            bytes_added INTEGER NOT NULL,
            error TEXT NOT NULL))",
   };
-  db::Migrate(connection, "state", {first, second, third});
+  const db::Migration fourth = {
+      R"(CREATE TABLE tarn_pins (
+           table_uuid TEXT NOT NULL,
+           snapshot_id INTEGER NOT NULL,
+           holder TEXT NOT NULL,
+           until_s INTEGER NOT NULL,
+           PRIMARY KEY (table_uuid, snapshot_id, holder)))",
+  };
+  db::Migrate(connection, "state", {first, second, third, fourth});
 }
 
 }  // namespace tarn::state

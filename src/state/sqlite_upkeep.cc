@@ -32,8 +32,27 @@ std::unique_ptr<Hold> SqliteUpkeep::Pin(const std::string& table_uuid, int64_t s
   return pins_.Add(table_uuid, snapshot_id);
 }
 
+void SqliteUpkeep::LeasePins(const std::string& holder,
+                             const std::multimap<std::string, int64_t>& pins, Duration term) {
+  const int64_t seconds = std::chrono::ceil<std::chrono::seconds>(term).count();
+  writer_.Transact([&] {
+    writer_.Execute("DELETE FROM tarn_pins WHERE holder = ? OR until_s <= unixepoch()", {holder});
+    for (const auto& [table_uuid, snapshot_id] : pins) {
+      writer_.Execute("INSERT OR IGNORE INTO tarn_pins VALUES (?, ?, ?, unixepoch() + ?)",
+                      {table_uuid, snapshot_id, holder, seconds});
+    }
+  });
+}
+
+// A holder keeps the kernel's pin until it has stored its own, so those are looked at first.
 std::set<int64_t> SqliteUpkeep::ListPins(const std::string& table_uuid) {
-  return pins_.List(table_uuid);
+  std::set<int64_t> pins = pins_.List(table_uuid);
+  for (const db::Row& row : reader_.Query(
+           "SELECT snapshot_id FROM tarn_pins WHERE table_uuid = ? AND until_s > unixepoch()",
+           {table_uuid})) {
+    pins.insert(row[0].integer());
+  }
+  return pins;
 }
 
 std::unique_ptr<Hold> SqliteUpkeep::TryLock(const std::string& name) {

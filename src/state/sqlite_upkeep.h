@@ -17,6 +17,8 @@ class SqliteUpkeep final : public Upkeep {
       : reader_(reader), writer_(writer), lock_file_(lock_file), pins_(lock_file.parent_path()) {}
 
   std::unique_ptr<Hold> Pin(const std::string& table_uuid, int64_t snapshot_id) override;
+  void LeasePins(const std::string& holder, const std::multimap<std::string, int64_t>& pins,
+                 Duration term) override;
   std::set<int64_t> ListPins(const std::string& table_uuid) override;
   std::unique_ptr<Hold> TryLock(const std::string& name) override;
 

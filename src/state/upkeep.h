@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -52,6 +53,9 @@ class Upkeep {
   // already may still take it. It never fails: where the kernel has no lock to give, it pins
   // nothing.
   virtual std::unique_ptr<Hold> Pin(const std::string& table_uuid, int64_t snapshot_id) = 0;
+  // Replaces the pins of `holder`, by table. They outlast their process, but not `term`.
+  virtual void LeasePins(const std::string& holder, const std::multimap<std::string, int64_t>& pins,
+                         Duration term) = 0;
   virtual std::set<int64_t> ListPins(const std::string& table_uuid) = 0;
 
   // Null if `name` is held, even by this thread. Nothing that is stored may rest on it.

@@ -10,6 +10,10 @@
 #include "table/data_file.h"
 #include "table/delete_files.h"
 
+namespace roaring {
+class Roaring64Map;
+}
+
 namespace tarn::table {
 
 // Gives ids to the columns of a file that has none. List elements are named `element`, and map
@@ -33,6 +37,8 @@ struct ScanTask {
   // The columns that equality deletes compare. The table may have dropped them since.
   std::vector<Field> equality_fields;
   int64_t sequence_number = 0;  // Of the commit whose state the file's rows have.
+  // If set, the rows at these positions alone, of which there are some. It then has no deletes.
+  std::shared_ptr<const roaring::Roaring64Map> only;
 
   const std::string& path_in_deletes() const {
     return recorded_path.empty() ? file.path : recorded_path;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <roaring/roaring64map.hh>
 #include <span>
 #include <type_traits>
 
@@ -94,6 +95,15 @@ void Members(Is<ScanTask> auto& task, auto&& visit) {
   std::optional<int64_t> sequence_number = task.sequence_number;  // Older tasks have none.
   visit("sequence-number", sequence_number);
   if constexpr (kReading) task.sequence_number = sequence_number.value_or(0);
+  std::optional<std::vector<int64_t>> only;
+  if (task.only) only.emplace(task.only->begin(), task.only->end());
+  visit("only", only);
+  if constexpr (kReading) {
+    if (!only) return;
+    roaring::Roaring64Map positions;
+    for (const int64_t position : *only) positions.add(static_cast<uint64_t>(position));
+    task.only = std::make_shared<roaring::Roaring64Map>(std::move(positions));
+  }
 }
 
 // In the order of each enumeration.

@@ -57,6 +57,12 @@ MaybeCommand ReadCall(Reader& in);
 MaybeCommand ReadCollection(Reader& in);
 MaybeCommand ReadMirror(Reader& in);
 MaybeCommand ReadExport(Reader& in);
+MaybeCommand ReadDynamic(Reader& in);
+
+// Reads AS and the rest of the statement, as a query to store. `no_settings` says where else they
+// go.
+void ReadStoredQuery(Reader& in, CreateView& view, std::string_view owner,
+                     std::string_view no_settings);
 
 // Reads the new name after RENAME TO. With one part, it is in the namespace of `from`.
 TableName ReadNewName(Reader& in, const TableName& from);

@@ -32,19 +32,9 @@ std::string StoredText(const Tokens& tokens, Span query, const Findings& found, 
 }
 
 void ReadQuery(Reader& in, CreateView& view) {
-  in.Expect("as");
-  if (!in.tokens().StartsQuery(in.at())) in.Expected("a query");
-  if (!in.settings.empty()) {
-    in.MoveTo(in.tokens().size());
-    in.Refuse("SETTINGS in a view",
-              view.target ? "give them to its queue" : "give them in the statement that reads it");
-  }
-  const Span query{in.at(), in.tokens().size()};
-  Edits edits(in.tokens());
-  const Findings found = Rewrite(in.tokens(), query, {}, in.scope, edits);
-  view.query = edits.Apply(query);
-  view.text = StoredText(in.tokens(), query, found, in.scope);
-  in.MoveTo(query.end);
+  ReadStoredQuery(
+      in, view, "a view",
+      view.target ? "give them to its queue" : "give them in the statement that reads it");
 }
 
 void ReadClauses(Reader& in, CreateView& view) {
@@ -95,6 +85,22 @@ MaybeCommand ReadAlterView(Reader& in) {
 }
 
 }  // namespace
+
+void ReadStoredQuery(Reader& in, CreateView& view, std::string_view owner,
+                     std::string_view no_settings) {
+  in.Expect("as");
+  if (!in.tokens().StartsQuery(in.at())) in.Expected("a query");
+  if (!in.settings.empty()) {
+    in.MoveTo(in.tokens().size());
+    in.Refuse(Format("SETTINGS in {}", owner), no_settings);
+  }
+  const Span query{in.at(), in.tokens().size()};
+  Edits edits(in.tokens());
+  const Findings found = Rewrite(in.tokens(), query, {}, in.scope, edits);
+  view.query = edits.Apply(query);
+  view.text = StoredText(in.tokens(), query, found, in.scope);
+  in.MoveTo(query.end);
+}
 
 MaybeCommand ReadView(Reader& in) {
   if (in.Accept({"alter", "view"})) return ReadAlterView(in);

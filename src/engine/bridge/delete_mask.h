@@ -1,11 +1,18 @@
 #pragma once
 
 #include <duckdb/common/multi_file/multi_file_data.hpp>
+#include <duckdb/planner/table_filter.hpp>
+#include <memory>
 #include <roaring/roaring64map.hh>
 
 namespace tarn::engine {
 
 // Leaves out the rows of one file at the `deleted` positions. Safe from any thread.
 duckdb::unique_ptr<duckdb::DeleteFilter> MakeDeleteMask(roaring::Roaring64Map deleted);
+// Leaves out all other rows than those at the `kept` positions.
+duckdb::unique_ptr<duckdb::DeleteFilter> MakeKeepMask(
+    std::shared_ptr<const roaring::Roaring64Map> kept);
+// For the column of positions. It skips row groups that have none of `kept`, and drops no row.
+duckdb::unique_ptr<duckdb::TableFilter> MakeRangeFilter(const roaring::Roaring64Map& kept);
 
 }  // namespace tarn::engine

@@ -88,6 +88,14 @@ void Project(OpenFile& file) {
   }
 }
 
+void KeepOnly(OpenFile& file, const std::shared_ptr<const roaring::Roaring64Map>& positions) {
+  duckdb::BaseFileReader& reader = *file.reader;
+  reader.deletion_filter = MakeKeepMask(positions);
+  if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
+  reader.filters->PushFilter(duckdb::ColumnIndex(SlotFor(file, file.positions, {})),
+                             MakeRangeFilter(*positions));
+}
+
 // The plan may have narrowed a column to the bounds that the table's metadata gives.
 void CheckPromises(const OpenFile& file) {
   using Bounds = duckdb::NumericStats;
@@ -264,8 +272,11 @@ std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const 
   file->sources = *std::move(sources);
   CheckPromises(*file);
   Project(*file);
-  if (auto deleted = request.plain ? roaring::Roaring64Map() : scan.deletes->For(request.task);
-      !deleted.isEmpty()) {
+  if (request.task.only) {
+    KeepOnly(*file, request.task.only);
+  } else if (auto deleted =
+                 request.plain ? roaring::Roaring64Map() : scan.deletes->For(request.task);
+             !deleted.isEmpty()) {
     file->reader->deletion_filter = MakeDeleteMask(std::move(deleted));
   }
   return std::make_unique<ParquetScan>(parquet, std::move(file));

@@ -1,9 +1,10 @@
-#include "sql/mirror_guard.h"
+#include "sql/job_guard.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "iceberg/property_rules.h"
+#include "maintenance/turns.h"
 #include "mirror/owner.h"
 #include "mirror/records.h"
 
@@ -21,7 +22,18 @@ void CheckNotMirrored(const catalog::Lake& lake, const iceberg::TableName& table
   }
 }
 
-bool MirrorTolerates(const iceberg::Alteration& alteration) {
+void CheckNoJobWrites(const catalog::Lake& lake, const iceberg::TableName& table,
+                      const iceberg::Metadata* metadata) {
+  CheckNotMirrored(lake, table, metadata);
+  if (metadata == nullptr || !maintenance::IsDynamic(lake, *metadata)) return;
+  throw Error(
+      Code::kDenied,
+      "cannot change {}: it is a dynamic table; change its inputs, or use CREATE OR REPLACE "
+      "DYNAMIC TABLE",
+      iceberg::ToString(table));
+}
+
+bool JobTolerates(const iceberg::Alteration& alteration) {
   if (const auto* put = std::get_if<iceberg::PutRef>(&alteration)) return put->tag;
   if (std::holds_alternative<iceberg::DropRef>(alteration) ||
       std::holds_alternative<iceberg::SetOrder>(alteration)) {
@@ -36,12 +48,15 @@ bool MirrorTolerates(const iceberg::Alteration& alteration) {
          std::ranges::none_of(properties->set, reserved, &iceberg::Properties::value_type::first);
 }
 
-bool IsMirrorProperty(const std::string& key) { return key.starts_with(mirror::kOwnerProperty); }
+bool IsJobProperty(const std::string& key) {
+  return key.starts_with(mirror::kOwnerProperty) || key.starts_with(maintenance::kDynamicProperty);
+}
 
-void CheckNoMirrorProperty(const iceberg::Properties& properties) {
+void CheckNoJobProperty(const iceberg::Properties& properties) {
   for (const auto& [key, value] : properties) {
-    if (!IsMirrorProperty(key)) continue;
-    throw Error(Code::kDenied, "only a mirror may set the property {}; remove it", key);
+    if (!IsJobProperty(key)) continue;
+    throw Error(Code::kDenied, "only a {} may set the property {}; remove it",
+                key.starts_with(mirror::kOwnerProperty) ? "mirror" : "dynamic table", key);
   }
 }
 
