@@ -124,6 +124,21 @@ def test_it_reads_little_beside_a_large_table_and_its_compaction(tarn):
     table.follow("UPDATE t SET v = v + 1 WHERE k % 2 = 0", full="cheaper")
 
 
+def test_only_the_days_that_changed_are_read_again(tarn):
+    tarn.sql(
+        f"""CREATE TABLE e USING ICEBERG TBLPROPERTIES ({MERGE_ON_READ}) AS
+            SELECT i, to_timestamp(i) AS ts, hash(i) % 1000000 AS v FROM range(4000000) r(i)"""
+    )
+    table = Dynamic(
+        tarn, "SELECT ts::DATE AS day, avg(e.v) AS mean FROM e JOIN t ON k = i % 3 + 1 GROUP BY ALL"
+    )
+    whole = bytes_read(tarn, "sql", "-c", "ALTER DYNAMIC TABLE d REFRESH FULL")
+    tarn.sql("DELETE FROM e WHERE i = 3999999")
+    assert bytes_read(tarn, "sql", "-c", table.refresh_sql) < whole / 3
+    table.follow()
+    table.follow("DELETE FROM e WHERE i % 10000 = 0", full="scattered")
+
+
 @pytest.mark.parametrize(
     ("query", "reason"),
     [

@@ -125,6 +125,29 @@ def test_filters_that_prune(tarn, zone, kept):
     assert found == {condition: (count, 10 - count) for condition, count in kept.items()}
 
 
+def test_a_filter_prunes_through_views_and_joins_but_not_into_an_outer_side(tarn):
+    rows = hourly("2024-01-01", "2024-01-11")
+    tarn.sql(
+        f"""CREATE TABLE logs (id BIGINT, ts TIMESTAMP) PARTITIONED BY (day(ts));
+            INSERT INTO logs {rows}"""
+    )
+    days = "(SELECT id, ts::DATE AS day FROM (SELECT id + 1 AS id, ts FROM {}))"
+    late = "day BETWEEN '2024-01-09' AND '2024-02-01'"
+    ids = "(SELECT id + 1 AS id FROM model)"
+    queries = [
+        f"SELECT id FROM {days} WHERE {late}",
+        f"SELECT id FROM (SELECT id, day FROM {days} JOIN {ids} USING (id)) WHERE {late}",
+        f"SELECT id FROM {ids} LEFT JOIN {days} USING (id) WHERE {late} OR day IS NULL",
+        f"SELECT id FROM (FROM {days} ORDER BY id LIMIT 36) WHERE {late}",
+    ]
+    setup = ["CREATE TEMP TABLE model AS FROM logs"]
+    found = run_all(tarn, setup, [query.format("logs") for query in queries])
+    expected = run_all(tarn, setup, [query.format("model") for query in queries])
+    assert list(map(numbers, found)) == list(map(numbers, expected))
+    plans = run_all(tarn, setup, [f"EXPLAIN {query.format('logs')}" for query in queries])
+    assert [figures(plan, "Kept")[0] for plan in plans] == [2, 2, 10, 10]
+
+
 def test_a_join_prunes_buckets(tarn):
     setup = [
         "CREATE TABLE t PARTITIONED BY (bucket(16, id)) AS SELECT range AS id FROM range(1000)",

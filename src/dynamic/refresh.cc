@@ -19,6 +19,7 @@ namespace {
 constexpr Duration kLeastPinTerm = std::chrono::days(2);
 // A changed row costs about this many times what a row of a full refresh does.
 constexpr int64_t kCostOfChange = 4;
+constexpr int64_t kLeastSummary = 20;  // Input rows for each of a table that is cheap to write.
 
 std::string Describe(const table::Field& field) {
   std::string text = Format("{} {} {}(", static_cast<int32_t>(field.id), field.name,
@@ -142,9 +143,10 @@ void Refresh::WriteChanges(catalog::Transaction& transaction, const Progress& be
   if (changed > kFewRows && changed * kCostOfChange > deriver.input_rows()) {
     throw NeedsFull{"so much had changed that it was cheaper"};
   }
+  // Such a query costs little more than one reading of its inputs, and this would take two.
   if (top && !top->folds && reach > kFewRows && 2 * reach > deriver.input_rows() &&
-      changed > target.stored_rows()) {
-    throw NeedsFull{"the changes were spread over most of its groups"};
+      target.stored_rows() * kLeastSummary < deriver.input_rows()) {
+    throw NeedsFull{"the changes were so scattered that it was cheaper"};
   }
   target.Apply(top ? ChangeAtTop(deriver, *top, target.stored(), target.stored_rows())
                    : deriver.Change(plan_.root.value()));

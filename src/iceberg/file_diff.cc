@@ -87,8 +87,8 @@ FileDiff DiffSnapshots(const Table& table, const Snapshot* before, const Snapsho
     } else if (DeleteFilesOf(old.mapped()) != DeleteFilesOf(task)) {
       const roaring::Roaring64Map was = LivePositions(table.env(), old.mapped(), deletes);
       const roaring::Roaring64Map is = LivePositions(table.env(), task, deletes);
-      if (!was.isSubset(is)) diff.removed.push_back({.task = task, .positions = was - is});
-      if (!is.isSubset(was)) diff.added.push_back({.task = task, .positions = is - was});
+      if (auto gone = was - is; !gone.isEmpty()) diff.removed.push_back({task, std::move(gone)});
+      if (auto back = is - was; !back.isEmpty()) diff.added.push_back({task, std::move(back)});
     }
   }
   for (auto& [path, task] : old_files) diff.removed.push_back({.task = std::move(task)});

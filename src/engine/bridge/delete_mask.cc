@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <duckdb/planner/filter/conjunction_filter.hpp>
-#include <duckdb/planner/filter/constant_filter.hpp>
-#include <duckdb/planner/filter/optional_filter.hpp>
 #include <utility>
 #include <vector>
 
@@ -118,31 +115,6 @@ class KeepMask : public duckdb::DeleteFilter {
 duckdb::unique_ptr<duckdb::DeleteFilter> MakeKeepMask(
     std::shared_ptr<const roaring::Roaring64Map> kept) {
   return duckdb::make_uniq<KeepMask>(std::move(kept));
-}
-
-duckdb::unique_ptr<duckdb::TableFilter> MakeRangeFilter(const roaring::Roaring64Map& kept) {
-  constexpr uint64_t kLeastGap = 64 << 10;  // No smaller one is likely to hold a row group.
-  std::vector<std::pair<uint64_t, uint64_t>> ranges;
-  for (const uint64_t position : kept) {
-    if (ranges.empty() || position - ranges.back().second > kLeastGap) {
-      ranges.emplace_back(position, position);
-    }
-    ranges.back().second = position;
-  }
-  const auto bound = [](duckdb::ExpressionType kind, uint64_t position) {
-    return duckdb::make_uniq<duckdb::ConstantFilter>(
-        kind, duckdb::Value::BIGINT(static_cast<int64_t>(position)));
-  };
-  auto any = duckdb::make_uniq<duckdb::ConjunctionOrFilter>();
-  for (const auto& [first, last] : ranges) {
-    auto within = duckdb::make_uniq<duckdb::ConjunctionAndFilter>();
-    within->child_filters.emplace_back(
-        bound(duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO, first));
-    within->child_filters.emplace_back(
-        bound(duckdb::ExpressionType::COMPARE_LESSTHANOREQUALTO, last));
-    any->child_filters.emplace_back(std::move(within));
-  }
-  return duckdb::make_uniq<duckdb::OptionalFilter>(std::move(any));
 }
 
 duckdb::unique_ptr<duckdb::DeleteFilter> MakeDeleteMask(roaring::Roaring64Map deleted) {

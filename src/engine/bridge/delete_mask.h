@@ -1,7 +1,6 @@
 #pragma once
 
 #include <duckdb/common/multi_file/multi_file_data.hpp>
-#include <duckdb/planner/table_filter.hpp>
 #include <memory>
 #include <roaring/roaring64map.hh>
 
@@ -12,7 +11,5 @@ duckdb::unique_ptr<duckdb::DeleteFilter> MakeDeleteMask(roaring::Roaring64Map de
 // Leaves out all other rows than those at the `kept` positions.
 duckdb::unique_ptr<duckdb::DeleteFilter> MakeKeepMask(
     std::shared_ptr<const roaring::Roaring64Map> kept);
-// For the column of positions. It skips row groups that have none of `kept`, and drops no row.
-duckdb::unique_ptr<duckdb::TableFilter> MakeRangeFilter(const roaring::Roaring64Map& kept);
 
 }  // namespace tarn::engine

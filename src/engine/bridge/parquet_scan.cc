@@ -13,6 +13,7 @@
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/filters.h"
 #include "engine/bridge/parquet_columns.h"
+#include "engine/bridge/row_group_filters.h"
 #include "engine/bridge/warm_file.h"
 
 namespace tarn::engine {
@@ -72,6 +73,12 @@ size_t SlotFor(OpenFile& file, size_t place, const duckdb::vector<duckdb::Column
   return slot->second;
 }
 
+void PushFilter(duckdb::BaseFileReader& reader, size_t slot,
+                duckdb::unique_ptr<duckdb::TableFilter> filter) {
+  if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
+  reader.filters->PushFilter(duckdb::ColumnIndex(slot), std::move(filter));
+}
+
 // Tells the reader which columns to read, and gives it the filters that fit their stored types.
 void Project(OpenFile& file) {
   duckdb::BaseFileReader& reader = *file.reader;
@@ -82,18 +89,12 @@ void Project(OpenFile& file) {
     if (source.inherited && column.field.id == table::kRowIdId) SlotFor(file, file.positions, {});
     if (!source.stored) continue;
     const size_t slot = SlotFor(file, *source.stored, column.index.GetChildIndexes());
-    if (!column.filter || IsComputed(source)) continue;
-    if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
-    reader.filters->PushFilter(duckdb::ColumnIndex(slot), column.filter->Copy());
+    if (IsComputed(source)) continue;
+    if (column.filter) PushFilter(reader, slot, column.filter->Copy());
+    if (auto range = TimeRangeFilter(file.request.scan.filter, column.field)) {
+      PushFilter(reader, slot, std::move(range));
+    }
   }
-}
-
-void KeepOnly(OpenFile& file, const std::shared_ptr<const roaring::Roaring64Map>& positions) {
-  duckdb::BaseFileReader& reader = *file.reader;
-  reader.deletion_filter = MakeKeepMask(positions);
-  if (!reader.filters) reader.filters = duckdb::make_uniq<duckdb::TableFilterSet>();
-  reader.filters->PushFilter(duckdb::ColumnIndex(SlotFor(file, file.positions, {})),
-                             MakeRangeFilter(*positions));
 }
 
 // The plan may have narrowed a column to the bounds that the table's metadata gives.
@@ -273,7 +274,9 @@ std::unique_ptr<FileScan> ParquetOpener::Open(const FileRequest& request) const 
   CheckPromises(*file);
   Project(*file);
   if (request.task.only) {
-    KeepOnly(*file, request.task.only);
+    file->reader->deletion_filter = MakeKeepMask(request.task.only);
+    PushFilter(*file->reader, SlotFor(*file, file->positions, {}),
+               PositionsFilter(*request.task.only));
   } else if (auto deleted =
                  request.plain ? roaring::Roaring64Map() : scan.deletes->For(request.task);
              !deleted.isEmpty()) {

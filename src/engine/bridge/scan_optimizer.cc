@@ -16,6 +16,7 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
+#include "engine/bridge/distant_filters.h"
 #include "engine/bridge/errors.h"
 #include "engine/bridge/table_scan.h"
 #include "engine/bridge/translate.h"
@@ -213,6 +214,11 @@ void CountFiles(ClientContext& context, const LogicalGet& get, BoundScan& scan, 
 }
 
 void Finish(duckdb::OptimizerExtensionInput& input, Plan& plan) {
+  FindDistantFilters(*plan, [&](LogicalGet& get, const Expressions& terms) {
+    BoundScan* scan = ScanOf(get);
+    if (scan == nullptr || IsTarget(get)) return;
+    scan->filter = Both(scan->filter, FiltersAbove(input.context, get, *scan, terms).predicate);
+  });
   SettleScans(input.context, plan);
   if (plan->type != Kind::LOGICAL_EXPLAIN) return;
   const bool will_run =
