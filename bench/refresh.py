@@ -58,7 +58,8 @@ def measure(tarn: Tarn, name: str, how: str) -> tuple[float, int]:
     statement = f"ALTER DYNAMIC TABLE {name} REFRESH{how}"
     read = bytes_read(tarn, "--threads", THREADS, "sql", "-c", statement)
     milliseconds = tarn.value(
-        f"SELECT arg_max(query_duration_ms, event_time) FROM system.query_log WHERE query = '{statement}'"
+        f"""SELECT arg_max(query_duration_ms, event_time) FROM system.query_log
+            WHERE query = '{statement}'"""
     )
     if tarn.sql(differences(name, QUERY.format(extra=EXTRAS[name]))):
         raise RuntimeError("a dynamic table has the wrong rows")

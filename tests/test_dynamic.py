@@ -17,7 +17,8 @@ EXPIRE = "CALL system.expire_snapshots('{}', older_than => now())"
 @pytest.fixture(autouse=True)
 def _table(tarn):
     tarn.sql(
-        f"""CREATE TABLE t (k INT, g STRING, v BIGINT) USING ICEBERG TBLPROPERTIES ({MERGE_ON_READ});
+        f"""CREATE TABLE t (k INT, g STRING, v BIGINT)
+            USING ICEBERG TBLPROPERTIES ({MERGE_ON_READ});
             INSERT INTO t VALUES (1, 'x', 10), (2, 'x', 20), (3, 'y', 30), (4, NULL, NULL)"""
     )
 
@@ -153,6 +154,13 @@ def test_only_the_days_that_changed_are_read_again(tarn):
         ("FROM t WHERE current_date > '2000-01-01'", "current_date()"),
         ("FROM t WHERE current_localtimestamp() > '2000-01-01'", "current_localtimestamp()"),
         ("SELECT [k].apply(lambda x: x + (random() > 2)::INT) AS l FROM t", "random()"),
+        ("FROM t, range(TIMESTAMP '2020-01-01', today(), INTERVAL 99 YEAR)", "changes by itself"),
+        ("SELECT k + 1 AS k, list(v) AS l FROM (FROM t ORDER BY g) GROUP BY k", "ORDER BY"),
+        (
+            """WITH s AS (FROM t ORDER BY v DESC)
+               SELECT v FROM s QUALIFY row_number() OVER (PARTITION BY g) = 1""",
+            "ORDER BY",
+        ),
         ("SELECT k, _pos AS p FROM t", "hidden column"),
         ("SELECT count(*) AS n FROM t.snapshots", "other than Iceberg tables"),
     ],
@@ -203,8 +211,8 @@ def test_values_of_every_type_come_and_go(tarn):
         f"""CREATE TABLE e USING ICEBERG TBLPROPERTIES ({MERGE_ON_READ}) AS
             SELECT i, i % 2 = 0 AS b, [0.0, 'nan'::DOUBLE, 'inf'::DOUBLE][i + 1] AS f,
                    [0.0::FLOAT] AS fs, i * 1.25 AS n, DATE '2026-01-01' + i::INT AS d,
-                   to_timestamp(i) AS ts, md5(i::TEXT)::UUID AS u, 'it''s' || chr(i::INT) AS "s ""t",
-                   encode(chr(i::INT)) AS bytes
+                   to_timestamp(i) AS ts, md5(i::TEXT)::UUID AS u,
+                   'it''s' || chr(i::INT) AS "s ""t", encode(chr(i::INT)) AS bytes
             FROM range(4) r(i)"""
     )
     tables = [Dynamic(tarn, "FROM e"), Dynamic(tarn, "SELECT * EXCLUDE (i) FROM e", "d2")]
@@ -282,6 +290,16 @@ def test_new_and_wider_columns_are_followed(tarn, lake):
     swap = (f"ALTER TABLE t RENAME COLUMN {a} TO {b}" for a, b in ("kz", "vk", "zv"))
     tarn.sql(";".join([*swap, table.refresh_sql]))
     assert tarn.tuples("SELECT k, v FROM d WHERE note = 'new'") == [(1, 10**10)]
+
+
+def test_given_names_stay_with_their_columns(tarn):
+    tarn.sql(
+        """CREATE DYNAMIC TABLE d (x, y) TARGET_LAG = '1s' AS FROM t WHERE g = 'y';
+           ALTER TABLE t ADD COLUMN n INT FIRST; ALTER DYNAMIC TABLE d REFRESH"""
+    )
+    assert tarn.sql("FROM d") == [{"n": None, "x": 3, "y": "y", "v": 30}]
+    tarn.sql("ALTER TABLE t DROP COLUMN k")
+    assert "no longer gives the column k" in tarn.refusal("ALTER DYNAMIC TABLE d REFRESH")
 
 
 @pytest.mark.parametrize(

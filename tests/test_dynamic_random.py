@@ -70,7 +70,7 @@ class Queries:
                 f"SELECT l.k, l.g, r.v FROM ({one}) l, ({other}) r WHERE {pick(MATCHES)}",
                 f"WITH w AS ({one}) SELECT k, l.g, r.v FROM w l {join} w r USING (k)",
                 f"SELECT k, g, {value} AS v FROM ({one}) {where} GROUP BY k, g",
-                f"SELECT min(k) AS k, g, {value} AS v FROM ({one}) t GROUP BY g HAVING count(*) > 1",
+                f"SELECT min(k) k, g, {value} v FROM ({one}) t GROUP BY g HAVING count(*) > 1",
                 f"SELECT max(k) AS k, min(g) AS g, {value} AS v FROM ({one}) {where}",
                 f"""SELECT k, g, v FROM ({one}) {where} QUALIFY row_number() OVER (
                       PARTITION BY {pick(["k", "g", "k, g", "k % 2"])} ORDER BY v DESC, k, g

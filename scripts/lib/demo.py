@@ -1,4 +1,4 @@
-"""Mirrors a live shop from a throwaway PostgreSQL, kills the mirror, and builds a pipeline on it."""
+"""Mirrors a shop from a throwaway PostgreSQL, kills the mirror, and builds a pipeline on it."""
 
 import argparse
 import json

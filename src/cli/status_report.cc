@@ -201,11 +201,12 @@ std::string ReportAsJsonLines(const std::vector<sql::QueueReport>& queues) {
   return text;
 }
 
-// One with a longer target, or none, is late only by its own.
+// One with a longer target is late only by its own. One with none matters only to those that read
+// it.
 DynamicReport Assess(dynamic::Status status, std::optional<Duration> max_lag) {
   std::vector<std::string> problems;
   const std::optional<Duration>& target = status.entry.definition.target_lag;
-  if (status.state == "failed") problems.push_back(status.record.error);
+  if (target && status.state == "failed") problems.push_back(status.record.error);
   if (max_lag && target && status.lag > std::max(*max_lag, *target)) {
     problems.push_back(Format("the lag of {} is over both its target and --max-lag{}",
                               FormatDuration(status.lag.value_or(Duration())),

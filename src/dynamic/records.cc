@@ -23,6 +23,7 @@ void Fields(Archive& field, Definition& definition) {
   field("table", definition.table);
   field("query", definition.query);
   field("columns", definition.columns);
+  field("sources", definition.sources);
   field("target_lag_us", definition.target_lag);
   field("mode", definition.mode);
   field("suspended", definition.suspended);

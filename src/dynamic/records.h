@@ -18,9 +18,10 @@ using iceberg::TableName;
 using Mode = dialect::CreateDynamic::Mode;
 
 struct Definition {
-  TableName table;                     // Where it was last seen.
-  std::string query;                   // As a view's text.
-  std::vector<std::string> columns;    // Names for the query's first columns.
+  TableName table;                   // Where it was last seen.
+  std::string query;                 // As a view's text.
+  std::vector<std::string> columns;  // Names for the query's first columns.
+  std::vector<std::string> sources;  // What the query itself called those, once it has been bound.
   std::optional<Duration> target_lag;  // Absent for DOWNSTREAM.
   Mode mode = Mode::kAuto;
   bool suspended = false;

@@ -19,6 +19,7 @@ namespace {
 constexpr Duration kLeastPinTerm = std::chrono::days(2);
 // A changed row costs about this many times what a row of a full refresh does.
 constexpr int64_t kCostOfChange = 4;
+constexpr int64_t kLeastReach = 1'000'000;  // Several row groups.
 constexpr int64_t kLeastSummary = 20;  // Input rows for each of a table that is cheap to write.
 
 std::string Describe(const table::Field& field) {
@@ -26,6 +27,29 @@ std::string Describe(const table::Field& field) {
                             field.type.nested() ? "" : table::ToString(field.type));
   for (const table::Field& child : field.type.children) text += Describe(child);
   return text + ')';
+}
+
+// A name stays with its column when `SELECT *` gains or loses another.
+void NameColumns(Definition& definition, std::vector<table::Field>& columns) {
+  const std::vector<table::Field> given = columns;
+  if (definition.sources.empty() && definition.columns.size() > given.size()) {
+    throw Error(Code::kInvalid, "it names {} columns, but its query has {}; make them agree",
+                definition.columns.size(), given.size());
+  }
+  std::vector<bool> named(given.size());
+  for (size_t i = 0; i < definition.columns.size(); ++i) {
+    if (definition.sources.size() == i) definition.sources.push_back(given[i].name);
+    size_t place = 0;
+    while (place < given.size() && (named[place] || given[place].name != definition.sources[i]))
+      ++place;
+    if (place == given.size()) {
+      throw Error(Code::kInvalid,
+                  "its query no longer gives the column {}; use CREATE OR REPLACE DYNAMIC TABLE",
+                  definition.sources[i]);
+    }
+    named[place] = true;
+    columns[place].name = definition.columns[i];
+  }
 }
 
 }  // namespace
@@ -38,13 +62,7 @@ Refresh::Refresh(Round& round, Entry entry)
       query_(round.scene->Rewrite(entry_.definition.query)),
       plan_(bench_.Analyze(query_)) {
   const Definition& definition = entry_.definition;
-  if (definition.columns.size() > plan_.columns.size()) {
-    throw Error(Code::kInvalid, "it names {} columns, but its query has {}; make them agree",
-                definition.columns.size(), plan_.columns.size());
-  }
-  for (size_t i = 0; i < definition.columns.size(); ++i) {
-    plan_.columns[i].name = definition.columns[i];
-  }
+  NameColumns(entry_.definition, plan_.columns);
   progress_ = {.time = round.time, .obstacle = plan_.obstacle, .drifts = plan_.drifts};
   if (definition.mode == Mode::kFull) progress_.obstacle = "REFRESH_MODE is FULL";
   if (definition.mode == Mode::kIncremental && !plan_.root) {
@@ -144,7 +162,7 @@ void Refresh::WriteChanges(catalog::Transaction& transaction, const Progress& be
     throw NeedsFull{"so much had changed that it was cheaper"};
   }
   // Such a query costs little more than one reading of its inputs, and this would take two.
-  if (top && !top->folds && reach > kFewRows && 2 * reach > deriver.input_rows() &&
+  if (top && !top->folds && reach > kLeastReach && 2 * reach > deriver.input_rows() &&
       target.stored_rows() * kLeastSummary < deriver.input_rows()) {
     throw NeedsFull{"the changes were so scattered that it was cheaper"};
   }

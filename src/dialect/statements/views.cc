@@ -15,9 +15,9 @@ std::string StoredText(const Tokens& tokens, Span query, const Findings& found, 
     if (!table) {
       if (use.parts.size() == 1 && !scope.Resolve(use.parts, false) &&
           scope.Resolve(use.parts, true)) {
-        tokens.Fail(use.span.begin,
-                    Format("a stored view cannot read the temporary {}; use CREATE TEMP VIEW",
-                           QuoteName(use.parts[0])));
+        tokens.Fail(use.span.begin, Format("a stored query cannot read the temporary {}; store "
+                                           "that too, or use CREATE TEMP VIEW",
+                                           QuoteName(use.parts[0])));
       }
       continue;
     }

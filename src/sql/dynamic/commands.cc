@@ -70,7 +70,7 @@ void Execute(Context& context, const dialect::CreateDynamic& create) {
     throw Error(Code::kExists, "another writer took its name first");
   };
   RefresherOf(context).Create(
-      id, {name, create.view.text, create.view.columns, create.target_lag, create.mode}, define,
+      id, {name, create.view.text, create.view.columns, {}, create.target_lag, create.mode}, define,
       check_name);
   NoteMode(lake, id, name);
 }

@@ -1,12 +1,28 @@
 #include "engine/bridge/steps/operators.h"
 
+#include <algorithm>
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/parser/parser.hpp>
 
 namespace tarn::engine {
+namespace {
 
-duckdb::BoundStatement BindQuery(duckdb::ClientContext& context, duckdb::Binder* parent,
-                                 const std::string& query) {
+bool Drifts(duckdb::CatalogEntry& entry) {
+  if (entry.type != duckdb::CatalogType::SCALAR_FUNCTION_ENTRY || entry.name == "error")
+    return false;
+  return entry.name.starts_with("current_local") ||
+         std::ranges::none_of(entry.Cast<duckdb::ScalarFunctionCatalogEntry>().functions.functions,
+                              [](const duckdb::ScalarFunction& function) {
+                                return function.GetStability() ==
+                                       duckdb::FunctionStability::CONSISTENT;
+                              });
+}
+
+}  // namespace
+
+BoundQuery BindQuery(duckdb::ClientContext& context, duckdb::Binder* parent,
+                     const std::string& query) {
   duckdb::Parser parser(context.GetParserOptions());
   parser.ParseQuery(query);
   const auto& parsed = parser.statements;
@@ -15,7 +31,12 @@ duckdb::BoundStatement BindQuery(duckdb::ClientContext& context, duckdb::Binder*
     throw duckdb::BinderException(
         "expected one query with no parameters; a PIVOT in it must list its values with IN");
   }
-  duckdb::BoundStatement bound = duckdb::Binder::CreateBinder(context, parent)->Bind(*parsed[0]);
+  const auto binder = duckdb::Binder::CreateBinder(context, parent);
+  const auto drifting = std::make_shared<std::string>();  // The binder may outlive this call.
+  binder->SetCatalogLookupCallback([drifting](duckdb::CatalogEntry& entry) {
+    if (Drifts(entry)) *drifting = entry.name;
+  });
+  BoundQuery bound{binder->Bind(*parsed[0]), *drifting};
   bound.plan->ResolveOperatorTypes();
   return bound;
 }

@@ -12,9 +12,14 @@ namespace tarn::engine {
 using Operator = duckdb::LogicalOperator;
 using OperatorPtr = duckdb::unique_ptr<Operator>;
 
+struct BoundQuery : duckdb::BoundStatement {
+  // A function such as now() that it calls anywhere, even if binding left only its value. Or empty.
+  std::string drifting;
+};
+
 // Not optimised, and with its types resolved.
-duckdb::BoundStatement BindQuery(duckdb::ClientContext& context, duckdb::Binder* parent,
-                                 const std::string& query);
+BoundQuery BindQuery(duckdb::ClientContext& context, duckdb::Binder* parent,
+                     const std::string& query);
 
 std::vector<OperatorPtr*> ListOperators(OperatorPtr& root);  // By Step::number.
 

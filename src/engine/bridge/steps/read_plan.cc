@@ -106,6 +106,10 @@ const BoundScan* ScanOf(const Operator& op) {
   return dynamic_cast<const BoundScan*>(op.Cast<duckdb::LogicalGet>().bind_data.get());
 }
 
+std::string Calls(const std::string& function) {
+  return Format("it calls {}(), whose result changes by itself", function);
+}
+
 // Why `op` may give other rows while the stored tables stay the same, if it may.
 std::string DriftOf(Operator& op) {
   if (op.type == LOGICAL_SAMPLE) return "it takes a sample";
@@ -123,12 +127,24 @@ std::string DriftOf(Operator& op) {
                                                          if (function.empty())
                                                            function = FindDrifting(**value);
                                                        });
-  return function.empty() ? "" : Format("it calls {}(), whose result changes by itself", function);
+  return function.empty() ? "" : Calls(function);
 }
 
 bool ReadsTables(const Operator& op) {
   return ScanOf(op) != nullptr || op.type == LOGICAL_CTE_REF ||
          std::ranges::any_of(op.children, [](const auto& child) { return ReadsTables(*child); });
+}
+
+// Whether `op` takes its rows in the order in which they come.
+bool FollowsOrder(const Operator& op) {
+  return std::ranges::any_of(op.expressions, [](const auto& value) {
+    if (const auto* window = dynamic_cast<const duckdb::BoundWindowExpression*>(value.get())) {
+      return window->orders.empty();
+    }
+    const auto* call = dynamic_cast<const duckdb::BoundAggregateExpression*>(value.get());
+    return call != nullptr && IsFickle(*call) && !call->order_bys && call->function.name != "sum" &&
+           call->function.name != "avg";
+  });
 }
 
 std::string NameOf(const Operator& op) {
@@ -175,7 +191,11 @@ class TreeReader {
     }
     if (IsMap(op)) return ReadMap(op, std::move(step));
     Classify(op, step);
+    const size_t sorts = sorts_;
     for (const OperatorPtr& child : op.children) step.children.push_back(Read(*child));
+    if (sorts_ > sorts && FollowsOrder(op)) {
+      throw Obstacle{"it relies on a subquery's ORDER BY; put that in the aggregate, or in OVER"};
+    }
     if (op.type != LOGICAL_UNION || op.Cast<duckdb::LogicalSetOperation>().setop_all) return step;
     Step distinct{.columns = step.columns};
     MakeDistinct(distinct);
@@ -189,6 +209,7 @@ class TreeReader {
     for (size_t i = 0; i < step.columns.size(); ++i) step.columns[i].source = SourceOf(top, i);
     for (const Operator* op = &top; IsMap(*op); op = op->children[0].get()) {
       step.filters = step.filters || op->type == LOGICAL_FILTER || op->type == LOGICAL_UNNEST;
+      if (op->type == LOGICAL_ORDER_BY) ++sorts_;
     }
     step.children.push_back(Read(*BelowMaps(top)));
     return step;
@@ -295,6 +316,7 @@ class TreeReader {
   std::map<const Operator*, size_t> numbers_;
   std::map<duckdb::idx_t, Operator*> common_;
   size_t steps_ = 0;
+  size_t sorts_ = 0;
 };
 
 // Compaction moves rows, and changes nothing else.
@@ -314,7 +336,7 @@ bool ReadsPlaces(const duckdb::LogicalGet& get, Plan::Input& input) {
 }  // namespace
 
 Plan ReadPlan(duckdb::ClientContext& context, const std::string& query) {
-  duckdb::BoundStatement bound = BindQuery(context, nullptr, query);
+  BoundQuery bound = BindQuery(context, nullptr, query);
   Plan plan;
   for (size_t i = 0; i < bound.names.size(); ++i) {
     const LogicalType& type = bound.types[i];
@@ -333,6 +355,7 @@ Plan ReadPlan(duckdb::ClientContext& context, const std::string& query) {
       plan.obstacle = "it reads a hidden column such as _file or _pos";
     }
   }
+  if (plan.obstacle.empty() && !bound.drifting.empty()) plan.obstacle = Calls(bound.drifting);
   plan.drifts = !plan.obstacle.empty();
   try {
     if (!plan.drifts) plan.root = TreeReader(operators, std::move(inputs)).Read(*bound.plan);
