@@ -124,17 +124,28 @@ TEST_F(Upkeeps, ALakeOfVersionTwoOpensWithWhatItHolds) {
   state_->CreateJob({{"mirror", "shop"}, "{}", "sealed"});
   state_->definitions().Edit([](DefinitionMap& all) { all[{"view", "db", "v"}] = {"1", ""}; });
   db::Connection old(file_);
-  for (const char* statement :
-       {"DROP TABLE tarn_doomed_files", "DROP TABLE tarn_table_marks",
-        "DROP TABLE tarn_maintenance_log", "UPDATE tarn_versions SET version = 2"}) {
+  for (const char* statement : {"DROP TABLE tarn_doomed_files", "DROP TABLE tarn_table_marks",
+                                "DROP TABLE tarn_maintenance_log", "DROP TABLE tarn_pins",
+                                "UPDATE tarn_versions SET version = 2"}) {
     old.Execute(statement);
   }
   const auto state = Open();
-  EXPECT_EQ(old.Query("SELECT version FROM tarn_versions").at(0).at(0).integer(), 3);
+  EXPECT_EQ(old.Query("SELECT version FROM tarn_versions").at(0).at(0).integer(), 4);
   EXPECT_EQ(state->ListJobs("mirror").size(), 1);
   EXPECT_EQ(state->definitions().Read().size(), 1);
   state->upkeep().Doom({{"a", "1", 0, now_}});
   EXPECT_THAT(state->upkeep().ListDoomed("a", now_, 9), ElementsAre(Named("1")));
+}
+
+TEST_F(Upkeeps, ALakeOfVersionThreeOpensWithWhatItHolds) {
+  state_->upkeep().Doom({{"a", "1", 0, now_}});
+  db::Connection old(file_);
+  old.Execute("DROP TABLE tarn_pins");
+  old.Execute("UPDATE tarn_versions SET version = 3");
+  const auto state = Open();
+  EXPECT_THAT(state->upkeep().ListDoomed("a", now_, 9), ElementsAre(Named("1")));
+  state->upkeep().LeasePins("holder", {{"a", 7}}, 60s);
+  EXPECT_THAT(state->upkeep().ListPins("a"), ElementsAre(7));
 }
 
 }  // namespace
