@@ -197,5 +197,5 @@ def test_a_backlog_of_random_changes_is_caught_up(threshold, batched, mirror, wo
         workload.await_commits(50)
     mirror.once()
     mirror.assert_equal()
-    assert bool(mirror.events("backlog")) == batched
+    assert bool(mirror.events("backlog")) == (batched and mirror.db.advances_slots_safely())
     assert set(mirror.copies().values()) == {1}

@@ -41,8 +41,7 @@ def test_a_backlog_is_read_on_any_version(db, mirror):
     db.execute("INSERT INTO t SELECT generate_series(1, 1000)")
     mirror.once()
     mirror.assert_equal()
-    advances_safely = db.value("SHOW server_version_num") not in {"110005", "160004"}
-    assert bool(mirror.events("backlog")) == advances_safely
+    assert bool(mirror.events("backlog")) == db.advances_slots_safely()
 
 
 def test_locked_new_tables_hold_up_no_other(db, mirror):
