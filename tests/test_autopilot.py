@@ -171,7 +171,8 @@ def test_kills_during_maintenance_lose_nothing(version, seed, tarn, lake, mirror
                 sort_hard_tables(tarn)
             if kill % 2:
                 running = mirror.start()
-                time.sleep(draw.uniform(0.2, 3))
+                # Runs grow longer, so that a busy machine too gets as far as the last table.
+                time.sleep(draw.uniform(0.2, 3) + max(kill - 8, 0) / 2)
                 running.kill()
             else:
                 step, most = draw.choice([("commit", 20), ("commit-sync", 20), ("sync", 300)])
