@@ -48,6 +48,9 @@ class Server::Impl {
   Response Answer(const Request& request) {
     if (Is(request, {"healthz"}, "GET")) return {.body = "ok\n", .content_type = "text/plain"};
     if (Is(request, {"v1", "oauth", "tokens"}, "POST")) return IssueToken(logins_, request);
+    for (const Mount& mount : options_.mounts) {
+      if (std::optional<Response> response = mount(request)) return *std::move(response);
+    }
     const auth::AccessPtr access = LogIn(logins_, request);
     if (Is(request, {"metrics"}, "GET")) {
       access->Need(auth::Privilege::kSelect, auth::kSystemSpace, "metrics");

@@ -4,16 +4,23 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "auth/logins.h"
 #include "catalog/lake.h"
+#include "rest/http/message.h"
 
 namespace tarn::rest {
 
 struct Counters {
   std::array<int64_t, 6> replies{};  // By the first digit of their status.
 };
+
+// More routes, with logins of their own. It gives nothing for a path that is not one of them, and is
+// called from any thread.
+using Mount = std::function<std::optional<Response>(const Request&)>;
 
 struct Options {
   std::string host = "127.0.0.1";
@@ -23,6 +30,7 @@ struct Options {
   std::string vend_role;  // The ARN of the role whose credentials clients get.
   // Prometheus text. It is called from any thread, perhaps before the constructor returns.
   std::function<std::string(const Counters&)> metrics;
+  std::vector<Mount> mounts;
 };
 
 // The HTTP port: /healthz, /metrics, and an Iceberg REST catalog at /v1. It serves from when it is
