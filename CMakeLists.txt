@@ -78,7 +78,7 @@ set_source_files_properties(src/source/mysql/connection.cc PROPERTIES
 
 tarn_layer(maintenance tarn_dml)
 
-tarn_layer(mirror tarn_source tarn_maintenance)
+tarn_layer(mirror tarn_source tarn_maintenance tarn_auth)
 
 tarn_layer(queue tarn_maintenance tarn_files)
 
@@ -93,7 +93,9 @@ set_source_files_properties(src/rest/http/exchange.cc PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS -O1)  # cpp-httplib is slow to compile.
 
-tarn_layer(cli tarn_pgwire tarn_rest tarn_sql tarn_mirror edit)
+tarn_layer(agent tarn_rest)
+
+tarn_layer(cli tarn_pgwire tarn_agent tarn_rest tarn_sql tarn_mirror edit)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES
   COMPILE_DEFINITIONS TARN_VERSION="${PROJECT_VERSION}"
   SKIP_PRECOMPILE_HEADERS ON

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.agent import Agent
 from harness.azurite import Azurite
 from harness.catalogs.servers import Servers
 from harness.fault_proxy import FaultProxy
@@ -15,6 +16,7 @@ from harness.mirror import Mirror, MySqlMirror
 from harness.mysql import MySql
 from harness.postgres import Postgres, installed_version
 from harness.readers import ClickHouseReader, DuckDbReader, PyIcebergReader, SparkReader, TarnReader
+from harness.server import Server
 from harness.spark import Spark
 from harness.tarn import Tarn
 from harness.workload import Workload
@@ -192,6 +194,18 @@ def follow(request, mirror):
         return mirror.once(status=status)
 
     return run
+
+
+@pytest.fixture
+def served(tarn):
+    """`tarn serve`, running."""
+    return Server(tarn)
+
+
+@pytest.fixture
+def agent(served, mirror):
+    """An agent of that server, not yet started, which has the mirror's database as `db`."""
+    return Agent(mirror.tarn, served.url, {"db": mirror.url})
 
 
 @pytest.fixture

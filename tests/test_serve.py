@@ -17,20 +17,6 @@ from harness.server import Server, password_of
 from harness.system import LOOPBACK, free_port
 
 
-def get(server, path, user=None):
-    request = urllib.request.Request(server.url + path)
-    if user:
-        login = base64.b64encode(f"{user}:{password_of(user)}".encode()).decode()
-        request.add_header("Authorization", f"Basic {login}")
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-        return reply.read().decode()
-
-
-def metrics(server):
-    samples = (line for line in get(server, "/metrics", "admin").splitlines() if line[0] != "#")
-    return {name: float(value) for name, _, value in (s.rpartition(" ") for s in samples)}
-
-
 def create_mirror(connection, mirror):
     connection.execute(
         f"CREATE MIRROR {mirror.name} FROM '{mirror.url}' WITH (commit_interval = '200ms')"
@@ -44,7 +30,7 @@ def test_metrics_count_sql_clients(tarn):
             connection.execute("FROM nowhere")
         with pytest.raises(psycopg.OperationalError):
             server.connect(password="wrong")
-        samples = metrics(server)
+        samples = server.metrics()
     assert samples["tarn_sql_connections"] == samples["tarn_sql_connections_refused_total"] == 1
     assert samples["tarn_sql_connections_total"] == 2
     assert samples["tarn_sql_statements_total"] == 3
@@ -95,7 +81,7 @@ def test_it_runs_each_job_as_it_is_made(tarn, mirror, tmp_path):
         wait(lambda: len(admin.execute("FROM d").fetchall()) == 2, "the refresh")
         assert [row[3] for row in admin.execute(f"VERIFY MIRROR {mirror.name}")] == [True]
 
-        figures = metrics(server)
+        figures = server.metrics()
         for kind, name in (
             ("mirror", mirror.name),
             ("queue", "default.inbox"),
@@ -182,8 +168,8 @@ def test_what_fails_stops_nothing_else(tarn, mirror, postgres):
             'tarn_job_failing{kind="dynamic_table",name="default.numbers"}': 1,
             f'tarn_job_failing{{kind="mirror",name="{mirror.name}"}}': 0,
         }
-        server.running.wait_until(lambda: failing.items() <= metrics(server).items(), "the faults")
-        assert get(server, "/healthz")
+        server.running.wait_until(lambda: failing.items() <= server.metrics().items(), "the faults")
+        assert server.get("/healthz")
 
 
 @pytest.mark.parametrize(
@@ -232,9 +218,9 @@ def test_metrics_need_a_grant(tarn):
         server.add_user("prometheus", "SELECT ON system.metrics")
         for user, status in ((None, 401), ("nobody", 401), ("ana", 403)):
             with pytest.raises(urllib.error.HTTPError) as caught:
-                get(server, "/metrics", user)
+                server.get("/metrics", user)
             assert caught.value.code == status
-        page = get(server, "/metrics", "prometheus")
+        page = server.get("/metrics", "prometheus")
     assert "# TYPE tarn_login_failures_total counter\ntarn_login_failures_total 1\n" in page
     sample = r'tarn_\w+(\{\w+="([^"\\]|\\.)*"(,\w+="([^"\\]|\\.)*")*\})? [-+.e\d]+'
     assert all(re.fullmatch(f"# (HELP|TYPE) .*|{sample}", line) for line in page.splitlines())

@@ -223,6 +223,41 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> word
   return std::ranges::find(words, word) != words.end();
 }
 
+void AddAgent(CLI::App& app, Arguments& arguments) {
+  CLI::App& agent =
+      AddCommand(app, "agent", "Run a server's mirrors near their databases, opening no port",
+                 Command::kAgent, arguments);
+  AgentOptions& options = arguments.agent;
+  options.version = TARN_VERSION;
+  AddOption(agent, "--server", "URL", "The HTTP port of `tarn serve`",
+            "a URL with no login, such as https://lake.example.com:8181",
+            [&](const std::string& value) {
+              Require(value.starts_with("http://") || value.starts_with("https://"));
+              Require(!value.ends_with("://") && value.find_first_of("@?# ") == std::string::npos);
+              options.server = value;
+            })
+      ->required();
+  AddOption(agent, "--sources", "FILE", "Lines such as: shop = postgres://user:password@host/shop",
+            "a file",
+            [&](const std::string& value) {
+              Require(!storage::HasScheme(value));
+              options.sources = value;
+            })
+      ->required();
+  AddOption(agent, "--token-file", "FILE", "From CREATE AGENT [default: $TARN_AGENT_TOKEN]",
+            "a file that holds the token", [&](const std::string& value) {
+              Require(!value.starts_with("tarn_") || std::filesystem::exists(value));
+              options.token_file = value;
+            });
+  AddOption(
+      agent, "--storage", "vended|own|server",
+      "Whose credentials write the files, or that they go through the server [default: vended]",
+      "vended, own or server", [&](const std::string& value) {
+        Require(IsOneOf(value, {"vended", "own", "server"}));
+        options.storage = value;
+      });
+}
+
 [[noreturn]] void RefuseWord(const std::string& word, const std::string& command) {
   constexpr std::string_view kLetters = "-abcdefghijklmnopqrstuvwxyz";
   const std::string help = Format("see `tarn {}--help`", command.empty() ? "" : command + ' ');
@@ -236,7 +271,7 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> word
                 "too many arguments for {}; quote a value that holds spaces or *, and {}", command,
                 help);
   }
-  if (IsOneOf(word, {"agent", "task"})) {
+  if (word == "task") {
     throw Error(Code::kUsage, "this version has no {} command; {}", word, help);
   }
   if (word.empty() || word.find_first_not_of(kLetters) != std::string::npos) {
@@ -278,6 +313,7 @@ Arguments ParseArguments(std::vector<std::string> words) {
   AddRestore(app, arguments);
   AddOnce(AddCommand(app, "run", "Run every stored job", Command::kRun, arguments), arguments.once);
   AddServe(app, arguments);
+  AddAgent(app, arguments);
 
   std::ranges::reverse(words);  // CLI11 takes them from the back.
   try {

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "catalog/lake.h"
+#include "cli/agent_command.h"
 #include "cli/serve.h"
 #include "cli/sql_command.h"
 #include "mirror/mirror.h"
@@ -22,7 +23,8 @@ enum class Command : uint8_t {
   kStatus,
   kSql,
   kRestore,
-  kServe
+  kServe,
+  kAgent
 };
 
 struct StatusOptions {
@@ -40,6 +42,7 @@ struct Arguments {
   StatusOptions status;
   SqlOptions sql;
   ServeOptions serve;
+  AgentOptions agent;
   bool json_logs = false;
 };
 

@@ -65,17 +65,17 @@ int Restore(const Arguments& arguments) {
 
 int Check(const Arguments& arguments) {
   const mirror::CheckReport report = mirror::CheckSource(arguments.request);
+  const std::vector<std::string> problems = report.AllProblems();
   std::string text;
-  for (const std::string& problem : report.problems) text += Format("problem: {}\n", problem);
-  for (const std::string& notice : report.notices) text += Format("notice: {}\n", notice);
-  if (report.problems.empty()) {
+  for (const std::string& problem : problems) text += Format("problem: {}\n", problem);
+  for (const std::string& notice : report.AllNotices()) text += Format("notice: {}\n", notice);
+  if (problems.empty()) {
     text += Format("Ready to mirror {}:\n", Plural(std::ssize(report.tables), "table"));
-    for (const std::string& table : report.tables) text += Format("  {}\n", table);
+    for (const auto& table : report.tables) text += Format("  {}\n", table.name);
   }
   PrintResult(log::Printable(text));
-  if (report.problems.empty()) return 0;
-  log::Failure(
-      Format("the source is not ready: {}", Plural(std::ssize(report.problems), "problem")));
+  if (problems.empty()) return 0;
+  log::Failure(Format("the source is not ready: {}", Plural(std::ssize(problems), "problem")));
   return 1;
 }
 
@@ -85,7 +85,10 @@ int MirrorOrRun(const Arguments& arguments) {
   const std::vector<std::string> names =
       arguments.command == Command::kMirror
           ? std::vector{mirror::Define(open.lake(), arguments.request)}
-          : mirror::List(open.lake());
+          : mirror::ListOf(open.lake(), /*agent=*/"");
+  if (arguments.command == Command::kRun && mirror::List(open.lake()).size() > names.size()) {
+    log::Notice("The mirrors of agents are left out. They need `tarn serve`.");
+  }
   const int exit_status =
       RunJobs(open.lake(),
               {.mirrors = names,
@@ -162,6 +165,8 @@ int RunCommand(const Arguments& arguments) {
       return RunSql(arguments.lake, arguments.sql);
     case Command::kServe:
       return Serve(arguments.lake, arguments.serve);
+    case Command::kAgent:
+      return RunAgent(arguments.lake, arguments.agent);
     case Command::kPrintText:
       break;
   }

@@ -72,6 +72,17 @@ bool JobHost::RunMirror(const std::string& name, mirror::RunOptions options) {
   return well;
 }
 
+void JobHost::Adopt(std::map<std::string, std::vector<maintenance::JobTable>> by_mirror) {
+  std::vector<maintenance::JobTable> all;
+  for (auto& [name, tables] : by_mirror) {
+    std::ranges::move(tables, std::back_inserter(all));
+    const std::string warehouse = mirror::WarehouseOf(lake_, name);
+    const std::scoped_lock lock(mutex_);
+    warehouses_.insert(warehouse);
+  }
+  autopilot_.SetTables("", std::move(all));  // No job has an empty name.
+}
+
 void JobHost::BackUp() {
   std::unique_lock lock(mutex_);
   const std::vector<std::string> warehouses(warehouses_.begin(), warehouses_.end());

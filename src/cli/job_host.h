@@ -26,6 +26,10 @@ class JobHost {
   // Runs a mirror to its end, and shows its progress. True if it ended well. Safe from any thread.
   bool RunMirror(const std::string& name, mirror::RunOptions options);
 
+  // Maintains the tables of these mirrors, which run elsewhere, and no longer those of the last
+  // call.
+  void Adopt(std::map<std::string, std::vector<maintenance::JobTable>> by_mirror);
+
   // Mirrors back the lake up as they go, but maintenance changes it while they are idle too.
   void BackUp();
   void Tick();  // Does that, and frees memory, now and then.

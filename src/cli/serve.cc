@@ -5,6 +5,7 @@
 #include <future>
 #include <utility>
 
+#include "agent/server/hub.h"
 #include "auth/logins.h"
 #include "auth/users.h"
 #include "base/base64.h"
@@ -75,7 +76,7 @@ void AddClientMetrics(const pgwire::Counters& counters, Metrics& page) {
 }
 
 // Nothing that goes wrong here may end the server.
-void RunJobsUntilStopped(const catalog::Lake& lake, LazyEngine& engine,
+void RunJobsUntilStopped(const catalog::Lake& lake, LazyEngine& engine, agent::Hub& agents,
                          const std::stop_token& stop) {
   JobHost host(lake, /*opted_in=*/true);
   host.autopilot().Start(stop);
@@ -83,8 +84,11 @@ void RunJobsUntilStopped(const catalog::Lake& lake, LazyEngine& engine,
   Queues queues(lake, engine, host.autopilot(), /*once=*/false, stop);
   ServedMirrors mirrors(lake, host);
   std::map<size_t, std::string> troubles;
-  const std::vector<std::function<void()>> steps = {[&] { mirrors.Tick(); }, [&] { queues.Tick(); },
+  const std::vector<std::function<void()>> steps = {[&] { mirrors.Tick(); },
+                                                    [&] { queues.Tick(); },
                                                     [&] { dynamic_tables.StartIfAny(); },
+                                                    [&] { agents.Tick(); },
+                                                    [&] { host.Adopt(agents.Tables()); },
                                                     [&] { host.Tick(); }};
   for (; !stop.stop_requested(); lake.env.clock.Sleep(JobHost::kTickInterval, stop)) {
     for (size_t i = 0; i < steps.size(); ++i) {
@@ -134,9 +138,18 @@ int Serve(const catalog::LakeOptions& lake_options, const ServeOptions& options)
     return page.Text();
   };
 
+  agent::Hub agents(lake, options.vend_role);
+  const rest::Mount for_agents = [&](const rest::Request& request) {
+    return agents.Answer(request);
+  };
   const rest::Server http(lake, logins,
-                          {options.host, options.http_port, options.certificate, options.key,
-                           options.vend_role, metrics});
+                          {options.host,
+                           options.http_port,
+                           options.certificate,
+                           options.key,
+                           options.vend_role,
+                           metrics,
+                           {for_agents}});
   log::Notice(Format("REST clients can connect to port {} of {}", http.port(), options.host));
 
   EnsureAdmin(lake);
@@ -145,7 +158,8 @@ int Serve(const catalog::LakeOptions& lake_options, const ServeOptions& options)
         "other machines can connect, and nothing is encrypted; give --tls-cert and --tls-key");
   }
   log::Notice(Format("Serving the lake {}", lake.folder.native()));
-  RunJobsUntilStopped(lake, engine, lake_options.stop.token());
+  RunJobsUntilStopped(lake, engine, agents, lake_options.stop.token());
+  agents.Close();  // Statements may be waiting for their answers.
   return 0;
 }
 

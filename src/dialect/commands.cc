@@ -60,9 +60,10 @@ Prefix ReadPrefix(const Tokens& tokens) {
 MaybeCommand ReadOwn(Reader& in) {
   const size_t start = in.at();
   for (const auto read :
-       {ReadUser, ReadGrant, ReadDynamic, ReadCreateTable, ReadAlterTable, ReadComment, ReadDrop,
-        ReadTruncate, ReadRename, ReadDatabase, ReadNamespace, ReadView, ReadShow, ReadDescribe,
-        ReadSession, ReadCall, ReadCollection, ReadMirror, ReadExport}) {
+       {ReadUser,      ReadGrant,      ReadDynamic,  ReadCreateTable, ReadAlterTable,
+        ReadComment,   ReadDrop,       ReadTruncate, ReadRename,      ReadDatabase,
+        ReadNamespace, ReadView,       ReadShow,     ReadDescribe,    ReadSession,
+        ReadCall,      ReadCollection, ReadMirror,   ReadAgent,       ReadExport}) {
     in.MoveTo(start);
     if (MaybeCommand command = read(in)) {
       in.ExpectEnd();

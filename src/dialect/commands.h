@@ -206,11 +206,16 @@ struct MirrorTables {
 struct CreateMirror {
   std::string name;
   bool if_not_exists = false;
-  std::string url;  // One of these two is empty.
+  std::string url;  // One of these three is set.
   std::string collection;
+  std::string agent;
+  std::string agent_source;
   std::string warehouse;
   std::vector<MirrorTables> tables;
   std::map<std::string, std::string> options;  // Names are in lower case.
+};
+struct CheckMirror {
+  CreateMirror mirror;  // Its name may be empty.
 };
 struct AlterMirror {
   enum class Action : uint8_t { kAdd, kDrop, kPause, kResume, kSet };
@@ -230,6 +235,21 @@ struct DropMirror {
 struct ResyncTable {
   std::string mirror;
   std::string table;  // "schema.table".
+};
+
+struct CreateAgent {
+  std::string name;
+  bool if_not_exists = false;
+};
+struct RenewAgent {  // Gives it a new token.
+  std::string name;
+};
+struct RevokeAgent {
+  std::string name;
+};
+struct DropAgent {
+  std::string name;
+  bool if_exists = false;
 };
 
 struct CreateUser {
@@ -262,7 +282,8 @@ using Command = std::variant<Query, InsertOverwrite, Transact, Setting, CreateNa
                              Call, CreateCollection, AlterCollection, DropCollection, CreateMirror,
                              AlterMirror, VerifyMirror, DropMirror, ResyncTable, Export, AlterQueue,
                              CreateDynamic, AlterDynamic, CreateDatabase, AlterDatabase, CreateUser,
-                             AlterUser, DropUser, ChangeGrants, ShowGrants, ShowUsers>;
+                             AlterUser, DropUser, ChangeGrants, ShowGrants, ShowUsers, CheckMirror,
+                             CreateAgent, RenewAgent, RevokeAgent, DropAgent>;
 
 struct Parsed {
   Command command;

@@ -8,8 +8,8 @@
 #include "mirror/journal.h"
 #include "mirror/lake_names.h"
 #include "mirror/mirror.h"
+#include "mirror/source_link.h"
 #include "mirror/stored_mirror.h"
-#include "source/connector.h"
 #include "source/patterns.h"
 
 namespace tarn::mirror {
@@ -87,11 +87,7 @@ void Drop(const catalog::Lake& lake, const std::string& name, bool force) {
   const auto definition = Decode<Definition>(job.definition);
   const Handover handover = TakeOver(lake, job.key);
   try {
-    if (LoadReport(lake, name).retention.pinned) {
-      source::MakeConnector(lake.vault.Unseal(job.secret))
-          ->Connect(definition.log_name, {}, lake.env.memory.pool(), {})
-          ->DropLog();
-    }
+    if (LoadReport(lake, name).retention.pinned) LinkOf(lake, job)->DropLog(definition);
   } catch (const Error& error) {
     const std::string why =
         Format("its replication slot and publication {} could not be dropped: {}",

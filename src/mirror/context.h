@@ -16,6 +16,8 @@ class Autopilot;
 
 namespace tarn::mirror {
 
+class Outpost;
+
 // What stays the same while a mirror runs.
 struct Context {
   const catalog::Lake& lake;
@@ -28,6 +30,7 @@ struct Context {
   state::Job job;  // As stored. A session ends when that changes.
   // It runs only to answer a verification, and so must mend nothing.
   bool verifying = false;
+  Outpost* outpost = nullptr;
 };
 
 // Ends a session whose context is out of date.

@@ -7,12 +7,12 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/stored_databases.h"
+#include "mirror/checks.h"
 #include "mirror/context.h"
 #include "mirror/journal.h"
-#include "mirror/lake_names.h"
 #include "mirror/layout.h"
 #include "mirror/mirror.h"
-#include "mirror/protocol.h"
+#include "mirror/source_link.h"
 #include "mirror/stored_mirror.h"
 #include "source/connector.h"
 #include "source/patterns.h"
@@ -35,89 +35,7 @@ std::string LogName(const std::string& lake_id, const std::string& mirror) {
   return Format("tarn_{}_{}", lake_id, part);
 }
 
-void CheckPatterns(const Definition& definition, const std::vector<source::TableInfoPtr>& tables,
-                   CheckReport& report) {
-  if (tables.empty() && definition.tables.empty()) {
-    report.problems.emplace_back(
-        "the database has no table to mirror; check its name at the end of the URL");
-  }
-  for (const std::string& pattern : definition.tables) {
-    const source::Patterns one({pattern}, definition.default_schema);
-    if (std::ranges::any_of(tables,
-                            [&](auto& info) { return one.Match(info->schema, info->table); })) {
-      continue;
-    }
-    (tables.empty() ? report.problems : report.notices)
-        .push_back(Format("no table matches '{}'; give --tables patterns such as 'public.*' or "
-                          "sales.orders, in the source's own upper and lower case",
-                          pattern));
-  }
-}
-
-// Of what `wanted` says of columns and `stored` did not. A mistyped exclusion would let one
-// through.
-std::vector<std::string> CheckColumns(const Options& wanted, const Options& stored,
-                                      const std::vector<source::TableInfoPtr>& tables) {
-  std::vector<std::string> problems;
-  for (const source::Exclusions::Entry& entry : wanted.types.excluded.entries()) {
-    const auto is_same = [&](const source::Exclusions::Entry& other) {
-      return other.pattern == entry.pattern && other.column == entry.column;
-    };
-    const auto has_it = [&](const source::TableInfoPtr& info) {
-      return entry.tables.Match(info->schema, info->table) && info->excluded.contains(entry.column);
-    };
-    if (std::ranges::none_of(stored.types.excluded.entries(), is_same) &&
-        std::ranges::none_of(tables, has_it)) {
-      problems.push_back(Format("{}.{} is excluded, but no chosen table has such a column",
-                                entry.pattern, entry.column));
-    }
-  }
-  auto unused = wanted.types.column_types;
-  for (const auto& [column, type] : stored.types.column_types) unused.erase(column);
-  for (const source::TableInfoPtr& info : tables) {
-    for (const source::Column& column : info->columns) unused.erase(info->name + '.' + column.name);
-  }
-  for (const auto& [column, type] : unused) {
-    problems.push_back(Format("column_types names {}, which no chosen table has", column));
-  }
-  return problems;
-}
-
-CheckReport Judge(const source::Inspection& inspection, const Definition& definition) {
-  const Options options = definition.ParseOptions();
-  CheckReport report{.problems = inspection.problems, .notices = inspection.notices};
-  CheckPatterns(definition, inspection.tables, report);
-  for (const source::TableInfoPtr& info : inspection.tables) {
-    report.tables.push_back(info->name);
-    if (const std::string problem = ProblemOf(*info, options.own_columns); !problem.empty()) {
-      report.problems.push_back(Format("table {}: {}", info->name, problem));
-    }
-    for (const std::string& notice : info->notices) {
-      report.notices.push_back(Format("table {}: {}", info->name, notice));
-    }
-  }
-  std::ranges::move(CheckColumns(options, {}, inspection.tables),
-                    std::back_inserter(report.problems));
-  return report;
-}
-
-// Why the lake cannot take the table. Empty if it can.
-std::string LakeProblem(const catalog::Lake& lake, const std::string& mirror,
-                        const Definition& definition, const source::TableInfo& info) {
-  const Options options = Options::Parse(definition.options);
-  const auto existing = lake.catalog.Load(LakeName(lake, options, info.schema, info.table));
-  std::string problem = OwnershipProblem(mirror, existing.get());
-  try {
-    PartitioningOf(definition.Of(info.name), LakeSchema(info, options.own_columns, existing.get()),
-                   existing.get(), lake.env.random);
-  } catch (const Error& error) {
-    if (problem.empty()) problem = error.what();
-  }
-  return problem.empty() ? "" : Format("table {}: {}", info.name, problem);
-}
-
-void Refuse(const std::string& what, std::vector<std::string> problems) {
-  std::erase(problems, "");
+void Refuse(const std::string& what, const std::vector<std::string>& problems) {
   if (problems.empty()) return;
   std::string list;
   for (const std::string& problem : problems)
@@ -140,26 +58,23 @@ void Apply(const TableChoice& choice, Definition& definition) {
   if (choice.excluded) settings.excluded = *choice.excluded;
 }
 
-void Create(const catalog::Lake& lake, const source::Connector& connector, state::Job job,
-            Definition definition) {
+void CheckDatabaseExists(const catalog::Lake& lake, const Definition& definition) {
   const std::string database = definition.ParseOptions().database;
-  if (!database.empty() && !catalog::DatabaseOf(lake.state.definitions().Read(), database)) {
-    throw Error(Code::kNotFound,
-                "option catalog: there is no database {0}; run CREATE DATABASE {0} ENGINE = "
-                "DataLakeCatalog(…)",
-                database);
+  if (database.empty() || catalog::DatabaseOf(lake.state.definitions().Read(), database)) return;
+  throw Error(Code::kNotFound,
+              "option catalog: there is no database {0}; run CREATE DATABASE {0} ENGINE = "
+              "DataLakeCatalog(…)",
+              database);
+}
+
+void Create(const catalog::Lake& lake, const SourceLink& link, state::Job job,
+            Definition definition) {
+  CheckDatabaseExists(lake, definition);
+  Refuse("mirror " + definition.source,
+         Judge(link.Inspect(definition), definition, lake, job.key.name).AllProblems());
+  if (definition.ParseOptions().database.empty()) {
+    storage::ProbeWritable(lake.env.store, definition.warehouse);
   }
-  const source::Inspection inspection = connector.Inspect(definition.Select());
-  std::vector<std::string> problems = Judge(inspection, definition).problems;
-  for (const source::TableInfoPtr& info : inspection.tables) {
-    problems.push_back(LakeProblem(lake, job.key.name, definition, *info));
-  }
-  for (const auto& [table, settings] : definition.settings) {
-    if (source::FindTable(inspection.tables, table)) continue;
-    problems.push_back(Format("the source has no table {}", table));
-  }
-  Refuse("mirror " + connector.Display(), problems);
-  if (database.empty()) storage::ProbeWritable(lake.env.store, definition.warehouse);
   definition.log_name = LogName(lake.state.LakeId(), job.key.name);
   job.definition = Encode(definition);
   lake.state.CreateJob(job);
@@ -180,27 +95,24 @@ void CheckChange(const std::string& name, const Definition& stored, const Defini
   }
   if (wanted.tables == stored.tables && CheckColumns(after, before, {}).empty()) return;
   const std::vector<source::TableInfoPtr> tables = inspect().tables;
-  CheckReport report{.problems = CheckColumns(after, before, tables)};
+  CheckReport report;
+  report.prerequisites.Add({.problems = CheckColumns(after, before, tables)});
   for (const source::TableInfoPtr& info : tables) {
     if (info->problem.empty() ||
         std::ranges::includes(before.types.excluded.Of(info->schema, info->table),
                               info->excluded)) {
       continue;
     }
-    report.problems.push_back(Format("table {}: {}", info->name, info->problem));
+    report.tables.push_back({info->name, {info->problem}});
   }
   if (wanted.tables != stored.tables) CheckPatterns(wanted, tables, report);
-  Refuse("change mirror " + name, report.problems);
+  Refuse("change mirror " + name, report.AllProblems());
 }
 
 source::Inspection Inspect(const catalog::Lake& lake, const std::string& name,
                            const Definition& definition) {
-  return source::MakeConnector(lake.vault.Unseal(LoadJob(lake, name).secret))
-      ->Inspect(definition.Select());
+  return LinkOf(lake, LoadJob(lake, name))->Inspect(definition);
 }
-
-// What a URL of the form that Connector::Display() gives says of the server and database.
-std::string Place(const std::string& display) { return display.substr(display.rfind('@')); }
 
 void Update(const catalog::Lake& lake, const source::Connector& connector, state::Job job,
             const Definition& stored, const Definition& wanted) {
@@ -216,9 +128,7 @@ void Update(const catalog::Lake& lake, const source::Connector& connector, state
   // Connecting first keeps a mistyped URL from replacing a good one.
   const auto source =
       connector.Connect(stored.log_name, wanted.Select(), lake.env.memory.pool(), {});
-  const auto watermark = lake.state.Read(job.key, kWatermarkKey);
-  if (Place(wanted.source) != Place(stored.source) && !watermark.empty() &&
-      !source->FindGap(Decode<source::Bookmark>(watermark.begin()->second)).empty()) {
+  if (IsAnotherDatabase(lake, name, stored.source, wanted.source, *source)) {
     throw Error(Code::kInvalid,
                 "mirror {0} reads {1}, and {2} does not continue its log; give the new mirror "
                 "another --name, or first run DROP MIRROR {0} in `tarn sql` to replace its tables",
@@ -250,24 +160,76 @@ bool HoldsUrl(const catalog::Lake& lake, const state::Job& job, const std::strin
   }
 }
 
+std::unique_ptr<SourceLink> LinkFor(const catalog::Lake& lake, const Request& request) {
+  return request.agent.empty() ? LinkTo(request.source_url)
+                               : LinkThrough(lake, request.agent, request.agent_source);
+}
+
+Definition Wanted(Definition definition, const SourceLink::Label& label, const Request& request) {
+  definition.source = label.display;
+  definition.default_schema = label.default_schema;
+  definition.agent = request.agent;
+  definition.agent_source = request.agent_source;
+  if (!request.tables.empty()) definition.tables = request.tables;
+  if (!request.warehouse.empty())
+    definition.warehouse = storage::NormalizeLocation(request.warehouse);
+  for (const auto& [option, value] : request.options) definition.options[option] = value;
+  for (const TableChoice& choice : request.choices) Apply(choice, definition);
+  return definition;
+}
+
+CheckReport Unmet(const char* prerequisite, const Error& error) {
+  CheckReport report;
+  report.prerequisites.Need(prerequisite, false, error.what());
+  return report;
+}
+
 }  // namespace
 
 CheckReport CheckSource(const Request& request) {
-  const auto connector = source::MakeConnector(request.source_url);
+  const auto link = LinkTo(request.source_url);
   const Definition definition{.tables = request.tables,
                               .options = request.options,
-                              .default_schema = connector->default_schema()};
-  const source::Selection selection = definition.Select();
+                              .default_schema = link->label().default_schema};
+  static_cast<void>(definition.Select());
   try {
-    return Judge(connector->Inspect(selection), definition);
+    return Judge(link->Inspect(definition), definition);
   } catch (const Error& error) {
-    return {.problems = {error.what()}};
+    return Unmet(kConnects, error);
   }
 }
 
+CheckReport CheckNew(const catalog::Lake& lake, const Request& request) {
+  std::unique_ptr<SourceLink> link;
+  try {
+    link = LinkFor(lake, request);
+  } catch (const Error& error) {
+    if (request.agent.empty()) throw;
+    return Unmet("The agent is online, and has this source", error);
+  }
+  const std::string name = request.name.empty() ? link->label().database : request.name;
+  Definition definition = Wanted({.warehouse = lake.warehouse}, link->label(), request);
+  FitToDatabase(lake, request, definition);
+  CheckDatabaseExists(lake, definition);
+  static_cast<void>(definition.Select());
+  source::Inspection inspection;
+  try {
+    inspection = link->Inspect(definition);
+  } catch (const Error& error) {
+    return Unmet(kConnects, error);
+  }
+  CheckReport report = Judge(inspection, definition, lake, name);
+  if (!request.name.empty()) {
+    report.prerequisites.Need(
+        "The mirror's name is free", !lake.state.FindJob(JobKeyOf(name)),
+        Format("there is already a mirror named {}; choose another name", name));
+  }
+  return report;
+}
+
 std::string Define(const catalog::Lake& lake, const Request& request) {
-  const auto connector = source::MakeConnector(request.source_url);
-  const std::string name = request.name.empty() ? connector->database() : request.name;
+  const auto link = LinkFor(lake, request);
+  const std::string name = request.name.empty() ? link->label().database : request.name;
   if (name.empty() || name.size() > kMaxNameBytes ||
       std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c) != 0; })) {
     throw Error(Code::kInvalid,
@@ -275,29 +237,25 @@ std::string Define(const catalog::Lake& lake, const Request& request) {
                 kMaxNameBytes);
   }
   const std::optional<state::Job> existing = lake.state.FindJob(JobKeyOf(name));
-  if (existing && request.only_new) {
+  if (existing && (request.only_new || !request.agent.empty())) {
     throw Error(Code::kExists, "there is already a mirror named {0}; use ALTER MIRROR {0}", name);
   }
+  if (existing) RefuseIfOfAgent(*existing);
   const Definition stored =
       existing ? Decode<Definition>(existing->definition) : Definition{.warehouse = lake.warehouse};
-  Definition wanted = stored;
-  wanted.source = connector->Display();
-  wanted.default_schema = connector->default_schema();
-  if (!request.tables.empty()) wanted.tables = request.tables;
-  if (!request.warehouse.empty()) wanted.warehouse = storage::NormalizeLocation(request.warehouse);
-  for (const auto& [option, value] : request.options) wanted.options[option] = value;
-  for (const TableChoice& choice : request.choices) Apply(choice, wanted);
+  Definition wanted = Wanted(stored, link->label(), request);
   if (!existing) FitToDatabase(lake, request, wanted);
   if (existing && Encode(wanted) == Encode(stored) && HoldsUrl(lake, *existing, request.source_url))
     return name;
 
-  const state::Job job{.key = JobKeyOf(name), .secret = lake.vault.Seal(request.source_url)};
+  const state::Job job{.key = JobKeyOf(name),
+                       .secret = request.agent.empty() ? lake.vault.Seal(request.source_url) : ""};
   if (existing) {
-    Update(lake, *connector, job, stored, wanted);
+    Update(lake, *source::MakeConnector(request.source_url), job, stored, wanted);
     return name;
   }
   try {
-    Create(lake, *connector, job, wanted);
+    Create(lake, *link, job, wanted);
     return name;
   } catch (const Error&) {
     if (!lake.state.FindJob(job.key)) throw;
@@ -320,9 +278,9 @@ void AddTables(const catalog::Lake& lake, const std::string& name, const TableCh
     std::vector<std::string> problems = CheckColumns(after, before, added);
     if (added.empty()) problems = {"no table of the source matches it, in upper and lower case"};
     for (const source::TableInfoPtr& info : added) {
-      const std::string problem = ProblemOf(*info, after.own_columns);
-      problems.push_back(problem.empty() ? LakeProblem(lake, name, definition, *info)
-                                         : Format("table {}: {}", info->name, problem));
+      std::string problem = ProblemOf(*info, after.own_columns);
+      if (problem.empty()) problem = LakeProblem(lake, name, definition, *info);
+      if (!problem.empty()) problems.push_back(Format("table {}: {}", info->name, problem));
     }
     Refuse(Format("add {} to mirror {}", choice.pattern, name), problems);
   });

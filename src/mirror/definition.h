@@ -18,7 +18,7 @@ struct TableSettings {
   bool paused = false;
 };
 
-// The job's definition. The source's URL is the job's secret.
+// The job's definition. The source's URL is the job's secret, unless an agent has it.
 struct Definition {
   std::string source;    // For display.
   std::string log_name;  // Of the slot and the publication.
@@ -29,6 +29,8 @@ struct Definition {
   std::vector<source::Rule> rules;                // From ADD TABLE and DROP TABLE.
   std::map<std::string, TableSettings> settings;  // By the table's name.
   bool paused = false;
+  std::string agent;         // That runs it. Empty if the lake's own processes do.
+  std::string agent_source;  // A name in that agent's sources file.
 
   const TableSettings& Of(const std::string& table) const;
   bool Pauses(const std::string& table) const { return paused || Of(table).paused; }

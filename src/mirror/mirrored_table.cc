@@ -20,6 +20,17 @@ constexpr int64_t kMaxHeldBytes = int64_t{4} << 30;  // Of one paused table's ch
 // Writing a table again holds the others up, so a larger one is copied in the background.
 constexpr int64_t kMaxRewriteBytes = int64_t{1} << 30;
 
+// An agent's server refuses a table that has left the mirror, or a name that is not to be had. That
+// must not stop the other tables.
+template <typename Work>
+void IfServerAllows(const Context& context, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (context.outpost == nullptr || error.code() != Code::kDenied) throw;
+  }
+}
+
 }  // namespace
 
 std::string ValueOptionsOf(const Definition& definition) {
@@ -46,8 +57,10 @@ void FinishRename(const Context& context, TableRecord& record) {
     if (from != to && taken->file == table->file) catalog.DropTable(from);
     return;
   }
-  catalog.CreateNamespace(to.space);
-  catalog.RenameTable(from, to);
+  IfServerAllows(context, [&] {
+    catalog.CreateNamespace(to.space);
+    catalog.RenameTable(from, to);
+  });
 }
 
 MirroredTable::MirroredTable(const Context& context, Journal& journal, const char* key_prefix,
@@ -129,8 +142,12 @@ void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished)
     const table::Schema schema = iceberg::ParseSchema(record_.copy.schema);
     spec_ = PartitioningOf(context_.definition.Of(name_), schema, metadata_.get(),
                            context_.lake.env.random);
-    if (!metadata_ && Place(schema, record_.copy.location).empty_table)
-      return Wait("its empty table was dropped");
+    const catalog::Site site =
+        metadata_ ? catalog::Site{record_.copy.location} : Place(schema, record_.copy.location);
+    if (site.empty_table) return Wait("its empty table was dropped");
+    if (context_.outpost != nullptr && site.location != record_.copy.location) {
+      return Wait("the server has given it another folder");
+    }
   } catch (const Error& error) {
     if (error.code() != Code::kCorrupt && error.code() != Code::kInvalid) throw;
     return Wait(error.what());
@@ -226,8 +243,10 @@ void MirroredTable::UpgradeFormat() {
       !OwnershipProblem(context_.name, metadata_.get()).empty()) {
     return;
   }
-  Alter({iceberg::ChangeProperties{.set = {{"format-version", std::to_string(wanted)}}}});
-  journal_.Note(name_, "upgraded", Format("its table is now of format v{}", wanted));
+  IfServerAllows(context_, [&] {
+    Alter({iceberg::ChangeProperties{.set = {{"format-version", std::to_string(wanted)}}}});
+    journal_.Note(name_, "upgraded", Format("its table is now of format v{}", wanted));
+  });
 }
 
 void MirroredTable::OpenSpool() {

@@ -117,9 +117,17 @@ void AddDefaults(nlohmann::json& stored, const nlohmann::json& defaults) {
   if (defaults.contains("copy")) AddDefaults(stored.at("copy"), defaults.at("copy"));
 }
 
+// These two are optional in every version.
+void AddAgent(const Definition& definition, nlohmann::json& json) {
+  if (definition.agent.empty()) return;
+  json["agent"] = definition.agent;
+  json["agent_source"] = definition.agent_source;
+}
+
 template <typename Record>
 std::string Encode(const Record& record) {
   nlohmann::json json = record;
+  if constexpr (std::is_same_v<Record, Definition>) AddAgent(record, json);
   json["version"] = kVersion;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -134,7 +142,12 @@ Record Decode(std::string_view text) {
       throw Error(Code::kUnsupported, "a mirror's state has version {}; upgrade Tarn to read it",
                   version);
     }
-    return json.get<Record>();
+    auto record = json.get<Record>();
+    if constexpr (std::is_same_v<Record, Definition>) {
+      record.agent = json.value("agent", "");
+      record.agent_source = json.value("agent_source", "");
+    }
+    return record;
   } catch (const nlohmann::json::exception& error) {
     throw Error(Code::kCorrupt, "a mirror's stored state is damaged: {}", error.what());
   }

@@ -37,7 +37,8 @@ Context MakeContext(const catalog::Lake& lake, const state::Job& job, const RunO
                   .stop = run.stop,
                   .autopilot = run.autopilot,
                   .job = job,
-                  .verifying = run.verifying};
+                  .verifying = run.verifying,
+                  .outpost = run.outpost};
   context.options = context.definition.ParseOptions();
   const size_t readers = context.options.copy_parallelism;
   context.limits = Limits::For(memory_bytes, readers > 0 ? readers : lake.env.threads);
@@ -81,13 +82,18 @@ class Runner {
  private:
   void RunSession() {
     const Context context = MakeContext(lake_, LoadJob(lake_, key_.name), run_, memory_.bytes());
-    if (!connector_ || secret_ != context.job.secret) {
-      connector_ = source::MakeConnector(lake_.vault.Unseal(context.job.secret));
-      secret_ = context.job.secret;
+    const std::string secret = run_.outpost != nullptr
+                                   ? run_.outpost->UrlOf(context.definition.agent_source)
+                                   : context.job.secret;
+    if (!connector_ || secret_ != secret) {
+      connector_ =
+          source::MakeConnector(run_.outpost != nullptr ? secret : lake_.vault.Unseal(secret));
+      secret_ = secret;
     }
     const auto source =
         connector_->Connect(context.definition.log_name, context.definition.Select(),
                             lake_.env.memory.pool(), run_.stop);
+    if (run_.outpost != nullptr) FollowSourcesFile(context, *source);
     Session session(context, *lease_, *source, run_.once, report_);
     int64_t progress = session.progress();
     while (!run_.stop.stop_requested() && session.Step()) {
@@ -98,6 +104,22 @@ class Runner {
     }
     session.UpdateReport();
     IfPossible([&] { session.Close(); });
+  }
+
+  // A slip in that file must not replace the tables with another database's.
+  void FollowSourcesFile(const Context& context, source::Source& source) {
+    const std::string& before = context.definition.source;
+    const std::string now = connector_->Display();
+    if (now == before) return;
+    if (IsAnotherDatabase(lake_, key_.name, before, now, source)) {
+      throw Error(
+          Code::kInvalid,
+          "mirror {0} reads {1}, and {2} does not continue its log; put the source {3} back "
+          "as it was, or drop the mirror and create it again to replace its tables",
+          key_.name, before, now, context.definition.agent_source);
+    }
+    Redefine(lake_, key_.name, [&](Definition& definition) { definition.source = now; });
+    throw Redefined();
   }
 
   void Recovered() {
@@ -160,6 +182,7 @@ class Runner {
 }  // namespace
 
 Status Run(const catalog::Lake& lake, const std::string& name, const RunOptions& options) {
+  if (options.outpost == nullptr) RefuseIfOfAgent(LoadJob(lake, name));
   return Runner(lake, name, options).Run();
 }
 

@@ -12,6 +12,7 @@
 #include "iceberg/definition_change.h"
 #include "iceberg/rows_origin.h"
 #include "mirror/lake_names.h"
+#include "mirror/mirror.h"
 #include "mirror/stored_mirror.h"
 
 namespace tarn::mirror {
@@ -24,6 +25,7 @@ constexpr Duration kReceiveWait = 10ms;
 // says how it is doing.
 constexpr Duration kHeartbeat = 2s;
 constexpr Duration kPollInterval = 200ms;
+constexpr Duration kDistantPollInterval = 2s;  // The stream waits for each round trip.
 constexpr Duration kRetryCopyAfter = 100ms;
 constexpr Duration kReportLagAfter = 250ms;
 // For a commit of maintenance. If that comes later still, one of the two is done again.
@@ -95,7 +97,8 @@ void Session::CheckDefinition() const {
 
 // A run that must end leaves a verification to the process that asked for it.
 void Session::Poll() {
-  if (env_.clock.Monotonic() - last_poll_ < kPollInterval) return;
+  const Duration interval = context_.outpost != nullptr ? kDistantPollInterval : kPollInterval;
+  if (env_.clock.Monotonic() - last_poll_ < interval) return;
   last_poll_ = env_.clock.Monotonic();
   CheckDefinition();
   if (!once_ || context_.verifying) verifier_.Poll();
@@ -302,7 +305,9 @@ void Session::Acknowledge(bool urgent) {
     const Duration interval = std::clamp<Duration>(5 * context_.options.commit_interval, 1s, 10s);
     if (!urgent && (backed_up_ == watermark_.position || now - last_backup_ < interval)) return;
     last_backup_ = now;
-    const bool failed = !catalog::TryBackUp(context_.lake, {warehouse});
+    const bool failed = context_.outpost != nullptr
+                            ? !context_.outpost->BackUp()
+                            : !catalog::TryBackUp(context_.lake, {warehouse});
     if (!std::exchange(backup_failed_, failed) && failed) {
       journal_.Record("", "backup_failed", "the lake's state could not be backed up");
     }

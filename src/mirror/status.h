@@ -20,6 +20,7 @@ struct TableStatus {
 struct Status {
   std::string name;
   std::string source;  // With no password.
+  std::string agent;   // That runs it, or empty.
   std::string state;   // starting, copying, streaming, paused, retrying, stopped or failed.
   std::string position;
   // The age of the oldest source change not yet committed. With no runner, or no connection, it is
@@ -35,7 +36,7 @@ struct Status {
   std::string warning;  // Of a log that grows, or may soon be given up.
   std::vector<TableStatus> tables;
 
-  // True if the mirror is failed or retrying, or any table has an error.
+  // True if the mirror is failed or retrying, its agent is away, or any table has an error.
   bool failing() const;
 };
 

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/units.h"
+#include "mirror/agents/registry.h"
 #include "mirror/journal.h"
 #include "mirror/lake_names.h"
 #include "mirror/mirror.h"
@@ -30,10 +32,13 @@ std::optional<source::Retention> Measure(const catalog::Lake& lake, const state:
   }
 }
 
+// What a URL of the form that Connector::Display() gives says of the server and database.
+std::string Place(const std::string& display) { return display.substr(display.rfind('@') + 1); }
+
 }  // namespace
 
 bool Status::failing() const {
-  return state == "failed" || state == "retrying" ||
+  return state == "failed" || state == "retrying" || (!agent.empty() && !error.empty()) ||
          std::ranges::any_of(tables, [](const TableStatus& t) { return !t.error.empty(); });
 }
 
@@ -42,6 +47,34 @@ std::vector<std::string> List(const catalog::Lake& lake) {
   for (const state::Job& job : lake.state.ListJobs(JobKeyOf("").kind))
     names.push_back(job.key.name);
   return names;
+}
+
+std::vector<std::string> ListOf(const catalog::Lake& lake, const std::string& agent) {
+  std::vector<std::string> names;
+  for (const state::Job& job : lake.state.ListJobs(JobKeyOf("").kind)) {
+    if (AgentOf(job) == agent) names.push_back(job.key.name);
+  }
+  return names;
+}
+
+std::string AgentOf(const state::Job& job) {
+  return json::TextAt(json::ParseOrNull(job.definition), "agent");
+}
+
+void RefuseIfOfAgent(const state::Job& job) {
+  if (const std::string agent = AgentOf(job); !agent.empty()) {
+    throw Error(Code::kInvalid,
+                "mirror {} is run by the agent {}; change it with ALTER MIRROR, or give another "
+                "--name",
+                job.key.name, agent);
+  }
+}
+
+bool IsAnotherDatabase(const catalog::Lake& lake, const std::string& name,
+                       const std::string& before, const std::string& now, source::Source& source) {
+  const auto watermark = lake.state.Read(JobKeyOf(name), kWatermarkKey);
+  return Place(now) != Place(before) && !watermark.empty() &&
+         !source.FindGap(Decode<source::Bookmark>(watermark.begin()->second)).empty();
 }
 
 state::Job LoadJob(const catalog::Lake& lake, const std::string& name) {
@@ -137,9 +170,14 @@ Status ReadStatus(const catalog::Lake& lake, const std::string& name, bool ask_s
   const state::Job job = LoadJob(lake, name);
   const auto definition = Decode<Definition>(job.definition);
   Report report = LoadReport(lake, name);
+  report.status.agent = definition.agent;
+  if (!definition.agent.empty()) {
+    const std::string trouble = agents::TroubleOf(lake, definition.agent, name);
+    if (!trouble.empty()) report.status.error = trouble;
+  }
   if (!lake.state.IsRunning(job.key)) {
     if (report.status.state != "failed") report.status.state = "stopped";
-    if (ask_source && report.level_at) {
+    if (ask_source && report.level_at && definition.agent.empty()) {
       report.retention = Measure(lake, job, definition).value_or(report.retention);
       report.status.retained_log_bytes = report.retention.bytes;
     }
@@ -155,6 +193,17 @@ Status ReadStatus(const catalog::Lake& lake, const std::string& name, bool ask_s
     }
   }
   return status;
+}
+
+std::vector<iceberg::TableName> LakeNamesOf(const catalog::Lake& lake, const Status& status) {
+  const auto options =
+      Options::Parse(Decode<Definition>(LoadJob(lake, status.name).definition).options);
+  std::vector<iceberg::TableName> names;
+  for (const TableStatus& table : status.tables) {
+    const auto [schema, name] = source::SplitName(table.name);
+    names.push_back(LakeName(lake, options, schema, name));
+  }
+  return names;
 }
 
 std::vector<state::Event> ReadEvents(const catalog::Lake& lake, const std::string& name) {

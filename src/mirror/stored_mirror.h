@@ -13,6 +13,15 @@ namespace tarn::mirror {
 state::Job LoadJob(const catalog::Lake& lake, const std::string& name);
 Report LoadReport(const catalog::Lake& lake, const std::string& name);
 
+// Empty if it has none, and if its definition cannot be read, which its runner then reports.
+std::string AgentOf(const state::Job& job);
+void RefuseIfOfAgent(const state::Job& job);
+
+// Whether `source`, shown as `now`, is elsewhere than `before`, and does not continue the mirror's
+// log.
+bool IsAnotherDatabase(const catalog::Lake& lake, const std::string& name,
+                       const std::string& before, const std::string& now, source::Source& source);
+
 // Changes the stored definition, whoever runs the mirror. `edit` may be called again if another
 // change comes between.
 void Redefine(const catalog::Lake& lake, const std::string& name,

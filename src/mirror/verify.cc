@@ -51,8 +51,9 @@ class WaitingRequest {
 
 std::vector<Verdict> Verify(const catalog::Lake& lake, const std::string& name,
                             const std::stop_token& stop) {
-  const state::JobKey key = LoadJob(lake, name).key;
-  if (lake.state.Read(key, kWatermarkKey).empty() && !lake.state.IsRunning(key)) {
+  const state::JobKey key = JobKeyOf(name);
+  const bool of_agent = !AgentOf(LoadJob(lake, name)).empty();
+  if (!of_agent && lake.state.Read(key, kWatermarkKey).empty() && !lake.state.IsRunning(key)) {
     throw Error(Code::kInvalid, "mirror {} has not run yet; start it with `tarn run`", name);
   }
   WaitingRequest request(lake, name);
@@ -61,9 +62,9 @@ std::vector<Verdict> Verify(const catalog::Lake& lake, const std::string& name,
       if (answer->error.empty()) return std::move(answer->tables);
       throw Error(Code::kUnavailable, "cannot verify mirror {}: {}", name, answer->error);
     }
-    if (lake.state.IsRunning(key)) {
+    if (of_agent || lake.state.IsRunning(key)) {
       const Status status = ReadStatus(lake, name);
-      if (status.state == "retrying") {
+      if (status.state == "retrying" || (of_agent && !status.error.empty())) {
         throw Error(Code::kUnavailable, "cannot verify mirror {}, which is failing: {}", name,
                     status.error);
       }

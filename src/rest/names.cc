@@ -16,11 +16,11 @@ namespace {
 constexpr size_t kMaxNameCharacters = 255;  // The width of the catalog's columns.
 constexpr char kLevelSeparator = '\x1F';
 
-// Grants on the first are for the system tables, and SQL takes the others for DuckDB's own.
+std::string TopOf(const std::string& space) { return ToLower(iceberg::LevelsOf(space).front()); }
+
 void CheckNotSystem(const std::string& space) {
-  const std::string top = ToLower(iceberg::LevelsOf(space).front());
-  if (top != auth::kSystemSpace && top != "pg_catalog" && top != "information_schema") return;
-  throw Error(Code::kInvalid, "the namespace {} is reserved; choose another", top);
+  if (!IsReservedSpace(space)) return;
+  throw Error(Code::kInvalid, "the namespace {} is reserved; choose another", TopOf(space));
 }
 
 }  // namespace
@@ -92,6 +92,11 @@ void RefuseAbsentSpace(const std::string& space) {
 void RefuseAbsentTable(const TableName& name) {
   throw Refusal(404, "NoSuchTableException",
                 Format("there is no table {}", iceberg::ToString(name)));
+}
+
+bool IsReservedSpace(const std::string& space) {
+  const std::string top = TopOf(space);
+  return top == auth::kSystemSpace || top == "pg_catalog" || top == "information_schema";
 }
 
 bool IsOwnSpace(const catalog::Lake& lake, const std::string& space) {

@@ -23,6 +23,8 @@ std::set<std::string> WithParents(const std::set<std::string>& spaces);
 [[noreturn]] void RefuseAbsentSpace(const std::string& space);
 [[noreturn]] void RefuseAbsentTable(const TableName& name);
 
+// Grants on one of these are for the system tables, and SQL takes the others for DuckDB's own.
+bool IsReservedSpace(const std::string& space);
 bool IsOwnSpace(const catalog::Lake& lake, const std::string& space);  // Not of a database.
 void CheckSpaceExists(const catalog::Lake& lake, const std::string& space);
 bool HasTable(const catalog::Lake& lake, const TableName& name);  // It reads no file.

@@ -12,37 +12,19 @@
 #include "iceberg/confinement.h"
 #include "iceberg/definition_change.h"
 #include "iceberg/manifest_reader.h"
+#include "storage/forwarding_store.h"
 #include "storage/location.h"
 #include "storage/url.h"
 
 namespace tarn::rest {
 namespace {
 
-using storage::ObjectInfo;
-
-class FencedStore final : public storage::ObjectStore {
+class FencedStore final : public storage::ForwardingStore {
  public:
   FencedStore(const Fence& fence, ObjectStore& store) : fence_(fence), store_(store) {}
 
-  ObjectInfo Stat(const std::string& url) override { return For(url).Stat(url); }
-  std::string Get(const std::string& url) override { return For(url).Get(url); }
-  void ReadAt(const std::string& url, int64_t offset, std::span<char> into) override {
-    For(url).ReadAt(url, offset, into);
-  }
-  void Put(const std::string& url, std::string_view bytes) override { For(url).Put(url, bytes); }
-  bool PutIfAbsent(const std::string& url, std::string_view bytes) override {
-    return For(url).PutIfAbsent(url, bytes);
-  }
-  std::unique_ptr<storage::Upload> StartUpload(const std::string& url) override {
-    return For(url).StartUpload(url);
-  }
-  void Delete(const std::string& url) override { For(url).Delete(url); }
-  void List(const std::string& url, const std::function<bool(const ObjectInfo&)>& visit) override {
-    For(storage::AsFolder(url)).List(url, visit);
-  }
-
  private:
-  ObjectStore& For(const std::string& url) const {
+  ObjectStore& For(const std::string& url) override {
     fence_.Check(url);
     return store_;
   }
@@ -72,12 +54,13 @@ std::vector<std::string> FoldersOf(const auth::Access& access, const iceberg::Me
   return folders;
 }
 
-bool Confine(const Call& call, const TableName& name, const iceberg::Metadata& table) try {
+bool Confine(const catalog::Lake& lake, const std::string& writer, const TableName& name,
+             const iceberg::Metadata& table, const std::stop_token& stop) try {
   if (table.Property(iceberg::kConfinedProperty)) return true;
   const iceberg::Properties mark = {{iceberg::kConfinedProperty, table.location}};
   iceberg::Metadata marked = table;
   marked.properties.insert(mark.begin(), mark.end());
-  const storage::Env& env = call.lake.env;
+  const storage::Env& env = lake.env;
   const iceberg::ManifestReader reader(env.store, marked);
   std::set<std::string> seen;
   for (const auto& snapshot : marked.snapshots) {
@@ -88,17 +71,17 @@ bool Confine(const Call& call, const TableName& name, const iceberg::Metadata& t
   }
   const auto change =
       iceberg::AlterTable(env, name, {iceberg::ChangeProperties{.set = mark}}, table);
-  catalog::Commit(env, call.lake.catalog, {change.get()}, {.stop = call.service.stop});
-  catalog::TryBackUp(call.lake);
+  catalog::Commit(env, lake.catalog, {change.get()}, {.stop = stop});
+  catalog::TryBackUp(lake);
   return true;
 } catch (const Error& error) {
   if (error.code() == Code::kConflict) {  // Another request may have come first.
-    const iceberg::MetadataPtr now = call.lake.catalog.Load(name);
+    const iceberg::MetadataPtr now = lake.catalog.Load(name);
     if (now && now->uuid == table.uuid && now->Property(iceberg::kConfinedProperty)) return true;
   }
   if (error.code() != Code::kDenied && error.code() != Code::kCorrupt) throw;
-  log::Warning(Format("{} gets no credentials to write {}: {}", call.access.user(),
-                      iceberg::ToString(name), error.what()));
+  log::Warning(Format("{} gets no credentials to write {}: {}", writer, iceberg::ToString(name),
+                      error.what()));
   return false;
 }
 

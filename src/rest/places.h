@@ -24,7 +24,8 @@ std::vector<std::string> FoldersOf(const auth::Access& access, const iceberg::Me
 
 // Call it before a user who is no admin can write the table's files; see iceberg/confinement.h.
 // False if the table has files elsewhere, which that would shut out.
-bool Confine(const Call& call, const TableName& name, const iceberg::Metadata& table);
+bool Confine(const catalog::Lake& lake, const std::string& writer, const TableName& name,
+             const iceberg::Metadata& table, const std::stop_token& stop);
 
 // The files that are in some folders. For an admin, all. Safe from any
 // thread. It must not outlive `call`.

@@ -56,7 +56,9 @@ std::vector<Vendor::Folder> FoldersToVend(const Call& call, const TableName& nam
   if (!staged && !access.May(Privilege::kSelect, name.space, name.name)) return {};
   const bool trusted = access.admin() || !Vendor::Serves(table.location);
   const bool writes =
-      staged || (MayWriteFiles(call, name, table) && (trusted || Confine(call, name, table)));
+      staged ||
+      (MayWriteFiles(call, name, table) &&
+       (trusted || Confine(call.lake, call.access.user(), name, table, call.service.stop)));
   std::vector<Vendor::Folder> folders;
   for (const std::string& url : FoldersOf(access, table)) {
     const std::string all = storage::AsFolder(url);

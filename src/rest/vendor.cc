@@ -130,7 +130,8 @@ Properties Vendor::Vend(const std::string& user, const std::vector<Folder>& fold
     Keep(error.code() == Code::kUnavailable ? kOutage : key, {}, kRetryTime);
     std::call_once(warned_, [&] {
       log::Warning(
-          Format("REST clients must use their own keys for S3, as Tarn cannot vend any: {}",
+          Format("REST clients must use their own keys for S3, and agents theirs or this server, "
+                 "as Tarn cannot vend any: {}",
                  error.what()));
     });
     return {};

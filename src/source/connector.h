@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "source/prerequisite.h"
 #include "source/source.h"
 
 namespace tarn::source {
@@ -26,7 +27,7 @@ struct Selection {
 };
 
 struct Inspection {
-  std::vector<std::string> problems;  // Of the server and the user, each with its remedy.
+  Prerequisites prerequisites;  // Of the server and the user.
   std::vector<std::string> notices;
   std::vector<TableInfoPtr> tables;
 };

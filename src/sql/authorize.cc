@@ -32,10 +32,17 @@ class Rules {
   void operator()(const Command& /*checked_as_it_runs*/) const {}
 
   template <OneOf<dialect::CreateMirror, dialect::AlterMirror, dialect::VerifyMirror,
-                  dialect::DropMirror, dialect::ResyncTable>
+                  dialect::DropMirror, dialect::ResyncTable, dialect::CheckMirror>
                 Command>
   void operator()(const Command& /*command*/) const {
     access_.NeedAdmin("manage mirrors");
+  }
+
+  template <
+      OneOf<dialect::CreateAgent, dialect::RenewAgent, dialect::RevokeAgent, dialect::DropAgent>
+          Command>
+  void operator()(const Command& /*command*/) const {
+    access_.NeedAdmin("manage agents");
   }
 
   template <OneOf<dialect::CreateCollection, dialect::AlterCollection, dialect::DropCollection,

@@ -53,11 +53,21 @@ void Execute(Context& context, const dialect::DropCollection& drop);
 
 // mirror_commands.cc
 void Execute(Context& context, const dialect::CreateMirror& create);
+void Execute(Context& context, const dialect::CheckMirror& check);
+Columns ColumnsOf(const dialect::CheckMirror& check);
 void Execute(Context& context, const dialect::AlterMirror& alter);
 void Execute(Context& context, const dialect::ResyncTable& resync);
 void Execute(Context& context, const dialect::VerifyMirror& verify);
 Columns ColumnsOf(const dialect::VerifyMirror& verify);
 void Execute(Context& context, const dialect::DropMirror& drop);
+
+// agents/commands.cc
+void Execute(Context& context, const dialect::CreateAgent& create);
+Columns ColumnsOf(const dialect::CreateAgent& create);
+void Execute(Context& context, const dialect::RenewAgent& renew);
+Columns ColumnsOf(const dialect::RenewAgent& renew);
+void Execute(Context& context, const dialect::RevokeAgent& revoke);
+void Execute(Context& context, const dialect::DropAgent& drop);
 
 // user_commands.cc
 void Execute(Context& context, const dialect::CreateUser& create);

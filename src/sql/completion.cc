@@ -20,7 +20,7 @@ constexpr std::string_view kNames = R"(
     WHERE NOT internal OR 'tarn_' || table_name IN (SELECT function_name FROM duckdb_functions()))
   SELECT 'keyword', keyword_category, keyword_name FROM duckdb_keywords()
   UNION SELECT 'keyword', '', unnest([
-    'branch', 'bucket', 'collection', 'collections', 'engine', 'field', 'formatted', 'iceberg',
+    'agent', 'branch', 'bucket', 'collection', 'collections', 'engine', 'field', 'formatted', 'iceberg',
     'identifier', 'mirror', 'named', 'namespace', 'namespaces', 'ordered', 'overwrite', 'partitioned',
     'purge', 'resync', 'retain', 'retention', 'settings', 'snapshots', 'table_changes', 'tag',
     'tblproperties', 'unordered', 'unset', 'views'])

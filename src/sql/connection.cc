@@ -310,7 +310,8 @@ class Connection::Impl {
       job.outline = session_.Sketch(sql.text(), context.tables(), job.sink, [&](auto offset) {
         return offset ? dialect::Locate(job.statement, sql.OriginalOffset(*offset)) : "";
       });
-    } else if constexpr (kIsAny<Command, dialect::Call, dialect::VerifyMirror>) {
+    } else if constexpr (kIsAny<Command, dialect::Call, dialect::VerifyMirror, dialect::CheckMirror,
+                                dialect::CreateAgent, dialect::RenewAgent>) {
       context.Answer(ColumnsOf(command), {});
     } else if constexpr (kIsAny<Command, dialect::Show, dialect::ShowGrants, dialect::ShowUsers>) {
       Execute(context, command);

@@ -6,6 +6,7 @@
 #include "mirror/mirror.h"
 #include "sql/commands.h"
 #include "sql/stored.h"
+#include "sql/text.h"
 
 namespace tarn::sql {
 namespace {
@@ -58,23 +59,58 @@ table::Literal CountOrNull(std::optional<int64_t> count) {
   return count ? table::Literal(*count) : table::Literal();
 }
 
-}  // namespace
-
-void Execute(Context& context, const dialect::CreateMirror& create) {
-  context.CheckAlone("CREATE MIRROR");
-  if (create.if_not_exists && Exists(context, create.name)) return;
+mirror::Request RequestOf(Context& context, const dialect::CreateMirror& create) {
   mirror::Request request{
       .source_url = create.collection.empty() ? create.url : UrlOf(context, create.collection),
       .name = create.name,
       .warehouse = create.warehouse,
       .options = create.options,
-      .only_new = true};
+      .only_new = true,
+      .agent = create.agent,
+      .agent_source = create.agent_source};
   for (const dialect::MirrorTables& tables : create.tables) {
     request.tables.push_back(tables.pattern);
     request.choices.push_back(ChoiceOf(tables));
   }
+  return request;
+}
+
+table::Literal LinesOrNull(const std::vector<std::string>& lines) {
+  return TextOrNull(log::Printable(Join(lines, "\n")));
+}
+
+}  // namespace
+
+void Execute(Context& context, const dialect::CreateMirror& create) {
+  context.CheckAlone("CREATE MIRROR");
+  if (create.if_not_exists && Exists(context, create.name)) return;
+  const std::string name = mirror::Define(context.lake(), RequestOf(context, create));
   log::Notice(
-      Format("Mirror {} is stored. `tarn run` runs it.", mirror::Define(context.lake(), request)));
+      Format("Mirror {} is stored. {} runs it.", name,
+             create.agent.empty() ? "`tarn serve` or `tarn run`" : "The agent " + create.agent));
+}
+
+Columns ColumnsOf(const dialect::CheckMirror& /*check*/) {
+  using enum table::TypeKind;
+  return {{"kind", kString}, {"name", kString}, {"ok", kBoolean}, {"detail", kString}};
+}
+
+void Execute(Context& context, const dialect::CheckMirror& check) {
+  const mirror::CheckReport report =
+      mirror::CheckNew(context.lake(), RequestOf(context, check.mirror));
+  Rows rows;
+  for (const auto& [name, problems] : report.prerequisites.all()) {
+    rows.push_back(
+        MakeRow({std::string("prerequisite"), name, problems.empty(), LinesOrNull(problems)}));
+  }
+  for (const auto& [name, problems, notices] : report.tables) {
+    rows.push_back(MakeRow({std::string("table"), name, problems.empty(),
+                            LinesOrNull(problems.empty() ? notices : problems)}));
+  }
+  for (const std::string& notice : report.notices) {
+    rows.push_back(MakeRow({std::string("notice"), table::Literal(), true, LinesOrNull({notice})}));
+  }
+  context.Answer(ColumnsOf(check), std::move(rows));
 }
 
 void Execute(Context& context, const dialect::AlterMirror& alter) {

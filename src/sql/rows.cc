@@ -45,6 +45,11 @@ table::Literal TextOrNull(const std::string& text) {
   return text.empty() ? table::Literal() : table::Literal(text);
 }
 
+table::Literal TimeOrNull(Instant time) {
+  return time == Instant() ? table::Literal()
+                           : table::Literal(int64_t{time.time_since_epoch().count()});
+}
+
 table::Literal IdOrNull(std::optional<iceberg::SnapshotId> id) {
   return id ? table::Literal(static_cast<int64_t>(*id)) : table::Literal();
 }

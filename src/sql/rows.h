@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/clock.h"
 #include "iceberg/snapshot.h"
 #include "table/computed_table.h"
 
@@ -26,6 +27,7 @@ table::Value MakeItems(const std::vector<std::string>& items);  // A list, or ke
 bool MayMatch(const table::Predicate& filter, const std::map<table::FieldId, std::string>& known);
 
 table::Literal TextOrNull(const std::string& text);
+table::Literal TimeOrNull(Instant time);  // Null for the start of 1970.
 table::Literal IdOrNull(std::optional<iceberg::SnapshotId> id);
 
 }  // namespace tarn::sql

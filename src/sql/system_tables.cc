@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "mirror/mirror.h"
+#include "sql/agents/tables.h"
 #include "sql/databases/tables.h"
 #include "sql/dynamic/tables.h"
 #include "sql/iceberg_history.h"
@@ -21,10 +22,6 @@ namespace {
 using table::Literal;
 using AddRows = void (*)(const catalog::Lake& lake, const std::string& name, Rows& rows);
 
-Literal TimeOrNull(Instant time) {
-  return time == Instant() ? Literal() : Literal(int64_t{time.time_since_epoch().count()});
-}
-
 void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
   const mirror::Status status = mirror::ReadStatus(lake, name, /*ask_source=*/true);
   Literal lag;
@@ -35,13 +32,16 @@ void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
                status.table_commits, TimeOrNull(status.started), TimeOrNull(status.updated),
                status.last_commit_us > 0 ? Literal(static_cast<double>(status.last_commit_us) / 1e6)
                                          : Literal(),
-               TextOrNull(status.warning)}));
+               TextOrNull(status.warning), TextOrNull(status.agent)}));
 }
 
 void AddTables(const catalog::Lake& lake, const std::string& name, Rows& rows) {
-  for (const mirror::TableStatus& table : mirror::ReadStatus(lake, name).tables) {
-    rows.push_back(MakeRow(
-        {name, table.name, table.state, table.rows, table.progress, TextOrNull(table.error)}));
+  const mirror::Status status = mirror::ReadStatus(lake, name);
+  const std::vector<iceberg::TableName> in_lake = mirror::LakeNamesOf(lake, status);
+  for (size_t i = 0; i < in_lake.size(); ++i) {
+    const mirror::TableStatus& table = status.tables[i];
+    rows.push_back(MakeRow({name, table.name, table.state, table.rows, table.progress,
+                            TextOrNull(table.error), in_lake[i].space, in_lake[i].name}));
   }
 }
 
@@ -95,11 +95,13 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
       {"position", kString},     {"lag", kDouble},          {"retained_log_bytes", kLong},
       {"last_error", kString},   {"changes", kLong},        {"table_commits", kLong},
       {"started", kTimestampTz}, {"updated", kTimestampTz}, {"last_commit_seconds", kDouble},
-      {"warning", kString},
+      {"warning", kString},      {"agent", kString},
   };
   const Columns tables = {
-      {"mirror", kString}, {"table_name", kString}, {"state", kString},
-      {"rows", kLong},     {"progress", kDouble},   {"error", kString},
+      {"mirror", kString},         {"table_name", kString},
+      {"state", kString},          {"rows", kLong},
+      {"progress", kDouble},       {"error", kString},
+      {"lake_namespace", kString}, {"lake_table", kString},
   };
   const Columns events = {
       {"mirror", kString}, {"time", kTimestampTz}, {"table_name", kString},
@@ -116,7 +118,9 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
           QueryLog(lake),
           Queues(lake),
           QueueLog(lake),
-          DynamicTables(lake)};
+          DynamicTables(lake),
+          Agents(lake),
+          AgentSources(lake)};
 }
 
 }  // namespace tarn::sql

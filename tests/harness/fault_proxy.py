@@ -43,6 +43,9 @@ class FaultProxy(ThreadingHTTPServer):
         self.injected: Counter[Fault] = Counter()
         self.requests: list[tuple[str, str]] = []  # Method and path.
         self.before: Callable[[str, str], object] | None = None  # Told of each, as it arrives.
+        self.choose: Callable[[str, str], Fault | None] | None = None  # In place of chance.
+        # May give a status and a body that take the place of the store's reply.
+        self.replace: Callable[[str], tuple[int, bytes] | None] | None = None
         self._random = random.Random(seed)
         self._lock = threading.Lock()
 
@@ -59,10 +62,11 @@ class FaultProxy(ThreadingHTTPServer):
             self.before(method, path)
         with self._lock:
             self.requests.append((method, path))
-            if self._random.random() >= self.rate:
-                return None
-            fault = self._random.choice(self.faults)
-            self.injected[fault] += 1
+            fault = self.choose(method, path) if self.choose else None
+            if not self.choose and self._random.random() < self.rate:
+                fault = self._random.choice(self.faults)
+            if fault:
+                self.injected[fault] += 1
             return fault
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -82,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if fault is not Fault.RESET:
             status, headers, reply = self._forward(body)
+            if self.server.replace and (other := self.server.replace(self.path)):
+                status, reply = other
+                headers = [("Content-Length", str(len(reply)))]
             if fault is not Fault.LOST_REPLY:
                 self._reply(status, headers, reply[: len(reply) // 2] if fault else reply)
         if fault:

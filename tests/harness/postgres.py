@@ -39,10 +39,10 @@ def installed_version() -> int:
     return int(words[2].split(".")[0])
 
 
-def _unprivileged(name: str) -> list[str]:
+def _unprivileged(name: str, launcher: Sequence[str] = ()) -> list[str]:
     """The server refuses to run as root. In a user namespace it can still read root's files."""
-    namespace = ["unshare", "--user", "--map-user=1000"] if os.geteuid() == 0 else []
-    return [*namespace, program(name)]
+    namespace = ["unshare", "--user", "--map-user=1000"] if launcher or os.geteuid() == 0 else []
+    return [*launcher, *namespace, program(name)]
 
 
 class Postgres:
@@ -52,6 +52,7 @@ class Postgres:
         self.folder = folder
         self.port = free_port()
         self.settings = SETTINGS | dict(settings or {})
+        self.launcher: list[str] = []  # Enters a namespace, as its root.
         self.admin = Database(self, "postgres")
         self._process: subprocess.Popen[bytes] | None = None
         self._numbers = itertools.count(1)
@@ -74,7 +75,8 @@ class Postgres:
         subprocess.run([*_unprivileged("initdb"), *options], check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
-        command = [*_unprivileged("postgres"), "-D", str(self.folder / "data"), f"-p{self.port}"]
+        command = _unprivileged("postgres", self.launcher)
+        command += ["-D", str(self.folder / "data"), f"-p{self.port}"]
         command += [f"--{name}={value}" for name, value in self.settings.items()]
         with (self.folder / "log").open("ab") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log)

@@ -1,6 +1,9 @@
 """Runs `tarn serve` on one lake."""
 
+import base64
 import subprocess
+import urllib.request
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,10 +41,13 @@ class Server:
         self.url = f"{scheme}://{LOOPBACK}:{self.http_port}"
         self.start()
 
-    def start(self) -> None:
+    def start(self, env: Mapping[str, str] | None = None) -> None:
         ports = ["--pg-port", self.pg_port, "--http-port", self.http_port]
         self.running = self.tarn.start(
-            "serve", *ports, *self.arguments, env={"TARN_ADMIN_PASSWORD": ADMIN_PASSWORD}
+            "serve",
+            *ports,
+            *self.arguments,
+            env={"TARN_ADMIN_PASSWORD": ADMIN_PASSWORD, **(env or {})},
         )
         self.running.wait_until(lambda: "Serving the lake" in self.running.output, "it listens")
 
@@ -58,6 +64,18 @@ class Server:
         """Each grant is such as "SELECT ON app.*"."""
         statements = [f"CREATE USER {user} IDENTIFIED BY '{password_of(user)}'"]
         self.tarn.sql("; ".join(statements + [f"GRANT {grant} TO {user}" for grant in grants]))
+
+    def get(self, path: str, user: str | None = None) -> str:
+        request = urllib.request.Request(self.url + path)
+        if user:
+            login = base64.b64encode(f"{user}:{password_of(user)}".encode()).decode()
+            request.add_header("Authorization", f"Basic {login}")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return str(reply.read().decode())
+
+    def metrics(self) -> dict[str, float]:
+        samples = (line for line in self.get("/metrics", "admin").splitlines() if line[0] != "#")
+        return {name: float(value) for name, _, value in (s.rpartition(" ") for s in samples)}
 
     def connect(self, user: str = "admin", **options: Any) -> psycopg.Connection[Any]:
         usual: dict[str, Any] = {

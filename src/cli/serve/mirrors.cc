@@ -6,6 +6,7 @@
 
 #include "mirror/handover.h"
 #include "mirror/journal.h"
+#include "mirror/stored_mirror.h"
 
 namespace tarn::cli {
 namespace {
@@ -19,7 +20,8 @@ ServedMirrors::~ServedMirrors() {
 }
 
 void ServedMirrors::Tick() {
-  const std::vector<state::Job> jobs = lake_.state.ListJobs(mirror::JobKeyOf("").kind);
+  std::vector<state::Job> jobs = lake_.state.ListJobs(mirror::JobKeyOf("").kind);
+  std::erase_if(jobs, [](const state::Job& job) { return !mirror::AgentOf(job).empty(); });
   // A mirror must start again to take a smaller share, so shares halve, and seldom.
   const auto shares = static_cast<int64_t>(std::bit_ceil(std::max<size_t>(jobs.size(), 2)));
   const int64_t share_bytes = lake_.env.memory.limit_bytes() / 2 / shares;

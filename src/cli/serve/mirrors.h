@@ -9,9 +9,9 @@
 
 namespace tarn::cli {
 
-// Keeps every mirror of a lake running, whenever it was made. One that fails is started again after
-// a pause, or as soon as it is altered. Together they take half of the memory budget at most.
-// Destroying it stops them. For one thread.
+// Keeps every mirror of a lake running but those of agents, whenever it was made. One that fails is
+// started again after a pause, or as soon as it is altered. Together they take half of the memory
+// budget at most. Destroying it stops them. For one thread.
 class ServedMirrors {
  public:
   ServedMirrors(const catalog::Lake& lake, JobHost& host) : lake_(lake), host_(host) {}

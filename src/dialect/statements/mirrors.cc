@@ -10,9 +10,11 @@ namespace {
 using Options = std::map<std::string, std::string>;
 
 constexpr std::string_view kCreateForm =
-    "CREATE MIRROR [IF NOT EXISTS] name FROM 'url' | collection [TO 'warehouse'] "
+    "CREATE MIRROR [IF NOT EXISTS] name FROM 'url' | collection | AGENT name SOURCE name "
+    "[TO 'warehouse'] "
     "[TABLES ('schema.table' [PARTITIONED BY (...)] [EXCLUDE (column, ...)], ...)] "
     "[WITH (option = 'value', ...)]";
+constexpr std::string_view kCheckForm = "CHECK MIRROR [name] FROM ..., as for CREATE MIRROR";
 constexpr std::string_view kAlterForm =
     "ALTER MIRROR name ADD TABLE 'schema.table' [PARTITIONED BY (...)] [EXCLUDE (column, ...)] | "
     "DROP TABLE 'schema.table' | RESYNC TABLE 'schema.table' | PAUSE [TABLE 'schema.table'] | "
@@ -65,29 +67,47 @@ Options ReadOptions(Reader& in, std::string_view form) {
   return options;
 }
 
-CreateMirror ReadCreateMirror(Reader& in) {
-  CreateMirror create{.if_not_exists = in.Accept({"if", "not", "exists"})};
-  create.name = ReadName(in, kCreateForm);
-  if (!in.Accept("from")) Malformed(kCreateForm);
+// From FROM on.
+void ReadMirrorClauses(Reader& in, std::string_view form, CreateMirror& create) {
+  if (!in.Accept("from")) Malformed(form);
   if (in.Peek().string()) {
     create.url = in.String("a URL");
+  } else if (in.Peek().Is("agent") &&
+             in.Peek(2).Is("source")) {  // A collection may be named agent.
+    in.Skip();
+    create.agent = ReadName(in, form);
+    in.Skip();
+    create.agent_source = ReadName(in, form);
   } else {
-    create.collection = ReadName(in, kCreateForm);
+    create.collection = ReadName(in, form);
   }
   while (!in.done()) {
     if (create.warehouse.empty() && in.Accept("to")) {
-      create.warehouse = ReadString(in, kCreateForm);
+      create.warehouse = ReadString(in, form);
     } else if (create.tables.empty() && in.Sees({"tables", "("})) {
       in.Skip();
-      in.List([&] { create.tables.push_back(ReadTables(in, kCreateForm)); });
-      if (create.tables.empty()) Malformed(kCreateForm);
+      in.List([&] { create.tables.push_back(ReadTables(in, form)); });
+      if (create.tables.empty()) Malformed(form);
     } else if (create.options.empty() && in.Accept("with")) {
-      create.options = ReadOptions(in, kCreateForm);
+      create.options = ReadOptions(in, form);
     } else {
-      Malformed(kCreateForm);
+      Malformed(form);
     }
   }
+}
+
+CreateMirror ReadCreateMirror(Reader& in) {
+  CreateMirror create{.if_not_exists = in.Accept({"if", "not", "exists"})};
+  create.name = ReadName(in, kCreateForm);
+  ReadMirrorClauses(in, kCreateForm, create);
   return create;
+}
+
+CheckMirror ReadCheckMirror(Reader& in) {
+  CheckMirror check;
+  if (!in.Peek().Is("from")) check.mirror.name = ReadName(in, kCheckForm);
+  ReadMirrorClauses(in, kCheckForm, check.mirror);
+  return check;
 }
 
 Command ReadAlterMirror(Reader& in) {
@@ -137,6 +157,7 @@ VerifyMirror ReadVerifyMirror(Reader& in) {
 
 MaybeCommand ReadMirror(Reader& in) {
   if (in.Accept({"create", "mirror"})) return ReadCreateMirror(in);
+  if (in.Accept({"check", "mirror"})) return ReadCheckMirror(in);
   if (in.Accept({"alter", "mirror"})) return ReadAlterMirror(in);
   if (in.Accept({"drop", "mirror"})) return ReadDropMirror(in);
   if (in.Accept({"verify", "mirror"})) return ReadVerifyMirror(in);

@@ -57,6 +57,7 @@ MaybeCommand ReadSession(Reader& in);
 MaybeCommand ReadCall(Reader& in);
 MaybeCommand ReadCollection(Reader& in);
 MaybeCommand ReadMirror(Reader& in);
+MaybeCommand ReadAgent(Reader& in);
 MaybeCommand ReadExport(Reader& in);
 MaybeCommand ReadDynamic(Reader& in);
 MaybeCommand ReadUser(Reader& in);

@@ -177,7 +177,7 @@ class MySqlSource final : public Source {
   std::string LogName() const { return kServer + settings_["server_uuid"]; }
 
   void RequireSettings() const {
-    if (const auto problems = CheckSettings(settings_); !problems.empty()) {
+    if (const auto problems = CheckSettings(settings_).problems(); !problems.empty()) {
       throw Error(Code::kInvalid, "{}: {}", replica_.address.Display(), problems.front());
     }
   }
@@ -221,7 +221,8 @@ class MySqlConnector final : public Connector {
                                                    selection.types, cascades, nullptr)};
     CheckServer(connection, address_, selection.copy_lock, inspection);
     if (!selection.publication.empty()) {
-      inspection.problems.emplace_back("the option publication is for PostgreSQL only");
+      inspection.prerequisites.Need("The options are for MySQL", false,
+                                    "the option publication is for PostgreSQL only");
     }
     return inspection;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <tuple>
 
 #include "base/units.h"
 
@@ -44,19 +45,23 @@ void CheckLog(Connection& connection, const Settings& settings, Inspection& insp
   for (const TableInfoPtr& table : inspection.tables)
     problems.insert(filter.ProblemOf(table->schema));
   problems.erase("");
-  inspection.problems.insert(inspection.problems.end(), problems.begin(), problems.end());
+  inspection.prerequisites.Add(
+      {"The log leaves none of these tables out", {problems.begin(), problems.end()}});
 }
 
 void CheckLocking(Connection& connection, const Settings& settings, const std::string& grant,
                   CopyLock copy_lock, Inspection& inspection) {
-  if (!settings.has_gtids() && copy_lock == CopyLock::kNever) {
-    inspection.problems.emplace_back(
+  constexpr const char* kName = "The tables can be copied as of one moment";
+  if (copy_lock == CopyLock::kNever) {
+    return inspection.prerequisites.Need(
+        kName, settings.has_gtids(),
         "a copy without locks needs gtid_mode = ON; turn that on, or leave copy_lock at auto");
   }
-  if (copy_lock == CopyLock::kNever || MayLock(connection)) return;
-  if (!settings.has_gtids() || copy_lock == CopyLock::kAlways) {
-    inspection.problems.push_back("a copy has to lock the tables for a moment; run " + grant);
-  } else {
+  const bool may_lock = MayLock(connection);
+  const bool must_lock = !settings.has_gtids() || copy_lock == CopyLock::kAlways;
+  inspection.prerequisites.Need(kName, may_lock || !must_lock,
+                                "a copy has to lock the tables for a moment; run " + grant);
+  if (!may_lock && !must_lock) {
     inspection.notices.push_back(
         "VERIFY MIRROR, and the copy of a table with no key, need a moment with no commit on the "
         "server, or else a brief lock; for that, run " +
@@ -86,23 +91,23 @@ std::string LogFilter::ProblemOf(const std::string& schema) const {
       schema);
 }
 
-std::vector<std::string> CheckSettings(const Settings& settings) {
-  std::vector<std::string> problems;
-  if (settings["log_bin"] != "ON") {
-    problems.emplace_back(
-        "log_bin is OFF; remove skip-log-bin from the server's options and restart it (on RDS: "
-        "turn on automated backups)");
+Prerequisites CheckSettings(const Settings& settings) {
+  Prerequisites found;
+  found.Need(
+      "The server keeps a log of changes", settings["log_bin"] == "ON",
+      "log_bin is OFF; remove skip-log-bin from the server's options and restart it (on RDS: "
+      "turn on automated backups)");
+  for (const auto& [sentence, name, wanted] :
+       {std::tuple("The log holds each changed row", "binlog_format", "ROW"),
+        {"The log holds whole rows", "binlog_row_image", "FULL"},
+        {"The log names the columns", "binlog_row_metadata", "FULL"}}) {
+    found.Need(
+        sentence, settings[name] == wanted,
+        Format("{0} is {1} and must be {2}; run SET PERSIST {0} = '{2}', and have the "
+               "application connect again (on RDS and Aurora: set it in the parameter group)",
+               name, settings[name], wanted));
   }
-  for (const auto& [name, wanted] : {std::pair("binlog_format", "ROW"),
-                                     {"binlog_row_image", "FULL"},
-                                     {"binlog_row_metadata", "FULL"}}) {
-    if (settings[name] == wanted) continue;
-    problems.push_back(Format(
-        "{0} is {1} and must be {2}; run SET PERSIST {0} = '{2}', and have the application connect "
-        "again (on RDS and Aurora: set it in the parameter group)",
-        name, settings[name], wanted));
-  }
-  return problems;
+  return found;
 }
 
 void CheckServer(Connection& connection, const Address& address, CopyLock copy_lock,
@@ -110,22 +115,24 @@ void CheckServer(Connection& connection, const Address& address, CopyLock copy_l
   const Settings settings(connection);
   const std::string account = AccountOf(connection);
   const std::string scope = address.database.empty() ? "*.*" : QuoteName(address.database) + ".*";
-  inspection.problems = CheckSettings(settings);
-  const auto require = [&](const char* privilege, const char* statement) {
-    if (IsAllowed(connection, statement)) return true;
-    inspection.problems.push_back(Format(
-        "user {0} lacks the privilege {1}; run GRANT {1} ON *.* TO {0}", account, privilege));
-    return false;
+  Prerequisites& found = inspection.prerequisites = CheckSettings(settings);
+  const auto require = [&](const char* sentence, const char* privilege, const char* statement) {
+    const bool allowed = IsAllowed(connection, statement);
+    found.Need(sentence, allowed,
+               Format("user {0} lacks the privilege {1}; run GRANT {1} ON *.* TO {0}", account,
+                      privilege));
+    return allowed;
   };
-  require("REPLICATION SLAVE", "SHOW BINLOG EVENTS LIMIT 0");
-  if (require("REPLICATION CLIENT", "SHOW BINARY LOGS") && settings["log_bin"] == "ON") {
+  require("The user may read the log", "REPLICATION SLAVE", "SHOW BINLOG EVENTS LIMIT 0");
+  if (require("The user may list the log's files", "REPLICATION CLIENT", "SHOW BINARY LOGS") &&
+      settings["log_bin"] == "ON") {
     CheckLog(connection, settings, inspection);
   }
-  if (inspection.tables.empty() && !address.database.empty() &&
-      !IsAllowed(connection, "SHOW TABLES FROM " + QuoteName(address.database))) {
-    inspection.problems.push_back(Format(
-        "user {0} cannot read the database; run GRANT SELECT ON {1} TO {0}", account, scope));
-  }
+  found.Need(
+      "The user may read the database",
+      !inspection.tables.empty() || address.database.empty() ||
+          IsAllowed(connection, "SHOW TABLES FROM " + QuoteName(address.database)),
+      Format("user {0} cannot read the database; run GRANT SELECT ON {1} TO {0}", account, scope));
   CheckLocking(connection, settings, Format("GRANT LOCK TABLES ON {} TO {}", scope, account),
                copy_lock, inspection);
   if (!settings.has_gtids()) {

@@ -20,9 +20,10 @@ class LogFilter {
   bool is_silent_replica_;
 };
 
-// What the server's settings lack, each with its remedy.
-std::vector<std::string> CheckSettings(const Settings& settings);
-// That, and what the user's grants and the log's filters lack for the tables of `inspection`.
+// What a mirror needs of the server's settings.
+Prerequisites CheckSettings(const Settings& settings);
+// That, and what it needs of the user's grants and the log's filters for the tables of
+// `inspection`.
 void CheckServer(Connection& connection, const Address& address, CopyLock copy_lock,
                  Inspection& inspection);
 

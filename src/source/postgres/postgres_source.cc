@@ -177,7 +177,7 @@ class PostgresSource final : public Source {
   }
 
   Connection ConnectForLog() {
-    std::vector<std::string> problems = CheckServer(control_);
+    std::vector<std::string> problems = CheckServer(control_).problems();
     if (problems.empty() && scope_.borrowed) {
       problems = {CheckBorrowed(control_, scope_.publication)};
     }
@@ -218,14 +218,14 @@ class PostgresConnector final : public Connector {
   Inspection Inspect(const Selection& selection) const override {
     const Scope scope = ScopeOf(selection, "");
     Connection connection(address_, Connection::Kind::kSql, {});
-    Inspection result{.problems = CheckServer(connection)};
+    Inspection result{.prerequisites = CheckServer(connection)};
     if (connection.version() < 110000) return result;
-    std::ranges::move(CheckRoom(connection, !scope.borrowed), std::back_inserter(result.problems));
+    CheckRoom(connection, !scope.borrowed, result.prerequisites);
     if (scope.borrowed) {
       const std::string problem = CheckBorrowed(connection, scope.publication);
-      if (!problem.empty()) result.problems.push_back(problem);
+      result.prerequisites.Need("The publication carries every change", problem.empty(), problem);
     }
-    if (result.problems.empty()) {
+    if (result.prerequisites.problems().empty()) {
       Connection(address_, Connection::Kind::kReplication, {}).Query("IDENTIFY_SYSTEM");
     }
     result.tables = DescribeTables(CatalogImage::Read(connection, scope), selection.types);

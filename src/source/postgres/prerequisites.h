@@ -1,16 +1,16 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "source/postgres/connection.h"
+#include "source/prerequisite.h"
 
 namespace tarn::source::postgres {
 
-// What keeps the server or the user from replicating at all, each with its remedy.
-std::vector<std::string> CheckServer(Connection& connection);
+// What the server and the user need to replicate at all.
+Prerequisites CheckServer(Connection& connection);
 // What else a mirror needs that has no slot or publication yet.
-std::vector<std::string> CheckRoom(Connection& connection, bool makes_publication);
+void CheckRoom(Connection& connection, bool makes_publication, Prerequisites& found);
 // Of a publication that an administrator made. Empty if it will do.
 std::string CheckBorrowed(Connection& connection, const std::string& publication);
 

@@ -64,6 +64,13 @@ TEST(Records, Version1IsReadWhole) {
                   .retention.pinned);
 }
 
+TEST(Records, OnlyAnAgentsMirrorNamesAnAgent) {
+  EXPECT_FALSE(nlohmann::json::parse(Encode(Definition{})).contains("agent"));
+  const auto read = Decode<Definition>(Encode(Definition{.agent = "dc1", .agent_source = "shop"}));
+  EXPECT_EQ(read.agent, "dc1");
+  EXPECT_EQ(read.agent_source, "shop");
+}
+
 TEST(Records, LaterOrDamagedOnesAreRefused) {
   EXPECT_THAT([] { Decode<Progress>(R"({"version":3})"); },
               ThrowsError(Code::kUnsupported, "upgrade"));

@@ -1,0 +1,130 @@
+#include "agent/client/sources.h"
+
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+#include <utility>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "source/connector.h"
+
+namespace tarn::agent {
+namespace {
+
+constexpr int64_t kMaxFileBytes = 1 << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kBlanks = " \t\r";
+
+std::string_view Strip(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+// A URL has no blank, so a # after one starts a comment.
+std::string_view ReadUrl(std::string_view text) {
+  size_t end = std::min(text.find_first_of(kBlanks), text.size());
+  std::string_view url = text.substr(0, end);
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    end = text.find(text.front(), 1);
+    if (end == std::string_view::npos) throw Error(Code::kInvalid, "a quote is not closed");
+    url = text.substr(1, end++ - 1);
+  }
+  const std::string_view rest = Strip(text.substr(end));
+  if (rest.empty() || rest.starts_with('#')) return url;
+  throw Error(Code::kInvalid, "something follows the URL; write a space in it as %20");
+}
+
+// With its @host missing or cut off, a login reads as a host, and the password as its port.
+void CheckPorts(std::string_view display) {
+  display.remove_prefix(display.rfind('@') + 1);
+  for (const auto part : std::views::split(display.substr(0, display.find('/')), ',')) {
+    const std::string_view host(part.begin(), part.end());
+    const size_t last = host.find_last_not_of("0123456789");
+    if (host.find(':') == std::string_view::npos || host[last] == ':' || host[last] == ']')
+      continue;
+    throw Error(Code::kInvalid, "its port is no number; write it as user:password@host:port");
+  }
+}
+
+void ReadLine(std::string_view line, Sources& sources) {
+  const size_t equals = line.find('=');
+  const std::string name(Strip(line.substr(0, equals)));
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c >= 0x80;
+  };
+  if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, plain)) {
+    throw Error(Code::kInvalid, "write it as: shop = postgres://user:password@host/database");
+  }
+  const std::string url(ReadUrl(Strip(line.substr(equals + 1))));
+  CheckPorts(source::MakeConnector(url)->Display());
+  if (!sources.emplace(name, url).second) throw Error(Code::kInvalid, "{} is named twice", name);
+}
+
+}  // namespace
+
+Sources ParseSources(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw Error(Code::kInvalid, "it is not UTF-8 text; save it as that");
+  }
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  Sources sources;
+  for (int number = 0; const auto part : std::views::split(text, line_end)) {
+    ++number;
+    const std::string_view line = Strip({part.begin(), part.end()});
+    try {
+      if (!line.empty() && !line.starts_with('#')) ReadLine(line, sources);
+    } catch (const Error& error) {
+      throw Error(Code::kInvalid, "line {}: {}", number, error.what());
+    }
+  }
+  return sources;
+}
+
+SourcesFile::SourcesFile(std::filesystem::path path) : path_(std::move(path)), sources_(Read()) {
+  using std::filesystem::perms;
+  std::error_code ignored;
+  if ((std::filesystem::status(path_, ignored).permissions() & perms::others_read) != perms::none) {
+    log::Warning(
+        Format("every user of this machine can read {0}; run chmod 600 {0}", path_.native()));
+  }
+}
+
+Sources SourcesFile::Read() const {
+  const File file(path_, File::Mode::kRead);
+  try {
+    if (file.Size() > kMaxFileBytes) throw Error(Code::kInvalid, "it is over 1 MB");
+    Sources sources = ParseSources(file.ReadAll());
+    if (!sources.empty()) return sources;
+    throw Error(Code::kInvalid,
+                "it names none; add a line: shop = postgres://user:password@host/shop");
+  } catch (const Error& error) {
+    throw Error(Code::kInvalid, "cannot read the sources in {}: {}", path_.native(), error.what());
+  }
+}
+
+std::string SourcesFile::Refresh() {
+  try {
+    Sources sources = Read();
+    const std::scoped_lock lock(mutex_);
+    sources_ = std::move(sources);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+Sources SourcesFile::all() const {
+  const std::scoped_lock lock(mutex_);
+  return sources_;
+}
+
+std::string SourcesFile::UrlOf(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = sources_.find(name); found != sources_.end()) return found->second;
+  throw Error(Code::kInvalid, "the agent has no source {}; add it to {}", name, path_.native());
+}
+
+}  // namespace tarn::agent
