@@ -104,6 +104,7 @@ iceberg::MetadataPtr Estate::Observe(const TableName& name, iceberg::MetadataPtr
   const std::scoped_lock lock(mutex_);
   const std::string uuid = own ? maintenance::UpkeepKey(*table) : "";
   const auto known = uuids_.find(name);
+  if ((known != uuids_.end()) != own) listed_under_ = nullptr;
   if (known != uuids_.end() && known->second != uuid) {
     uuids_.erase(known);
     std::erase_if(folders_, [&](const auto& entry) {
@@ -160,11 +161,12 @@ size_t Estate::CountTables() {
 std::vector<TableName> Estate::Tables() {
   const std::shared_ptr<const Terms> terms = ReadTerms();
   const std::scoped_lock lock(mutex_);
-  std::vector<TableName> names;
+  if (std::exchange(listed_under_, terms) == terms) return listed_;
+  listed_.clear();
   for (const auto& [name, uuid] : uuids_) {
-    if (IsChosen(*terms, name)) names.push_back(name);
+    if (IsChosen(*terms, name)) listed_.push_back(name);
   }
-  return names;
+  return listed_;
 }
 
 }  // namespace tarn::agent

@@ -65,6 +65,9 @@ class Estate {
   std::shared_ptr<const Terms> terms_;
   std::map<std::string, Folder, std::less<>> folders_;
   std::map<iceberg::TableName, std::string> uuids_;  // As maintenance::UpkeepKey() has them.
+  // The last answer of Tables(), since there may be a pattern for each of thousands.
+  std::vector<iceberg::TableName> listed_;
+  std::shared_ptr<const Terms> listed_under_;
 };
 
 }  // namespace tarn::agent
