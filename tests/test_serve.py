@@ -1,6 +1,5 @@
 """`tarn serve`: its jobs, its first start, what it reports, and how it stops."""
 
-import base64
 import json
 import re
 import threading
@@ -13,7 +12,7 @@ import psycopg
 import pytest
 
 from harness.queues import Queue, lines
-from harness.server import Server, password_of
+from harness.server import Server
 from harness.system import LOOPBACK, free_port
 
 
