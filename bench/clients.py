@@ -43,7 +43,7 @@ def query(server: Server, rows: int, seed: int, stop: threading.Event) -> list[f
 def measure(upkeep: Upkeep) -> tuple[float, float, float, float, float]:
     seconds = upkeep.seconds or SECONDS
     stop = threading.Event()
-    with live_mirror(upkeep, served=True) as live, ThreadPoolExecutor(CLIENTS) as pool:
+    with live_mirror(upkeep, runner="serve") as live, ThreadPoolExecutor(CLIENTS) as pool:
         assert live.server
         start = time.perf_counter()
         rows = upkeep.source.rows

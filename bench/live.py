@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from bench.load import Load
 from bench.orders import DIGEST
@@ -16,6 +17,7 @@ from bench.report import note
 from bench.session import Session
 from bench.slow_store import SlowStore
 from bench.upkeep import Upkeep
+from harness.agent import Agent
 from harness.lake import Lake
 from harness.minio import Minio
 from harness.mirror import Mirror
@@ -76,9 +78,9 @@ def live_mirror(
     upkeep: Upkeep,
     table_count: int = 1,
     options: Mapping[str, str] | None = None,
-    served: bool = False,
+    runner: Literal["mirror", "serve", "agent"] = "mirror",
 ) -> Iterator[Live]:
-    """The tables share the rows. More than one go to S3. With `served`, `tarn serve` runs it."""
+    """The tables share the rows. More than one go to S3. `runner` is the command that runs it."""
     source = upkeep.source
     rows = max(1, source.rows // table_count)
     with source.server, source.source(rows) as (db, _), ExitStack() as stack:
@@ -102,13 +104,22 @@ def live_mirror(
         stack.callback(tarn.close)
 
         note("copying, which is not measured")
-        _catch_up(mirror)
-        os.sync()
-        server = Server(tarn) if served else None
+        if runner != "agent":
+            _catch_up(mirror)
+        server = None if runner == "mirror" else Server(tarn)
         running = server.running if server else mirror.stream()
+        if server and runner == "agent":
+            agent = Agent(tarn, server.url, {"db": db.url})
+            running = agent.connect()
+            agent.create_mirror(mirror)
+            agent.await_streaming(mirror)
+        os.sync()
         mirror.await_acknowledgement(running)
         yield Live(tarn, running, Load(db, tables, rows, upkeep.rate), requests, server)
+        if runner == "agent":
+            mirror.await_acknowledgement(running)
         if running.stop() != 0:
             sys.exit(f"error: the mirror failed:\n{running.output[-4000:]}")
-        _catch_up(mirror)
+        if runner != "agent":
+            _catch_up(mirror)
         _check(mirror, tables)

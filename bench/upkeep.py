@@ -10,7 +10,7 @@ from bench.orders import Bench
 from bench.settings import Settings
 
 # Each is a function in a module of its name.
-NAMES = ["compact", "fresh", "churned", "clients", "soak"]
+NAMES = ["compact", "fresh", "churned", "clients", "agent", "soak"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     about = "All but compact also take --rows and --set."
     add = parser.add_argument_group(", ".join(NAMES), about).add_argument
     add("--small-files", type=positive, default=2000, help="for compact (default: %(default)s)")
-    add("--seconds", type=positive, help="of changes (default: 300; clients 60; soak 2700)")
+    add("--seconds", type=positive, help="of changes (default: 300; clients, agent 60; soak 2700)")
     add("--rate", type=positive, default=5000, help="changes a second (default: %(default)s)")
     add("--tables", type=counts, default="1,100", help="for fresh; over 1 on S3 (default: 1,100)")
     add("--plot", type=Path, metavar="FILE", help="where soak draws its samples, as SVG")
