@@ -343,7 +343,7 @@ def test_a_sources_file_reads_as_people_save_it(served, tarn):
     agent = Agent(tarn, served.url, {})
     agent.sources_file.write_bytes(
         "\ufeff# Ours\r\n\r\n\tshop=postgres://u:hush-oauth-1@h:1/shop  # the main one\r\n"
-        'crm-2 = "mysql://u:hush-oauth-2@h:2/crm"'.encode()
+        'crm-2\u00a0=\u00a0"mysql://u:hush-oauth-2@h:2/crm"'.encode()
     )
     agent.sources_file.chmod(0o644)
     assert "run chmod 600" in agent.connect().output

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int64_t kMaxFileBytes = 1 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kFixedSpace = "\xC2\xA0";  // As pasted from a web page.
 constexpr std::string_view kBlanks = " \t\r";
 
 std::string_view Strip(std::string_view text) {
@@ -44,7 +45,7 @@ void CheckPorts(std::string_view display) {
     const size_t last = host.find_last_not_of("0123456789");
     if (host.find(':') == std::string_view::npos || host[last] == ':' || host[last] == ']')
       continue;
-    throw Error(Code::kInvalid, "its port is no number; write it as user:password@host:port");
+    throw Error(Code::kInvalid, "its port is no number; see that the login ends with @");
   }
 }
 
@@ -55,7 +56,7 @@ void ReadLine(std::string_view line, Sources& sources) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c >= 0x80;
   };
   if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, plain)) {
-    throw Error(Code::kInvalid, "write it as: shop = postgres://user:password@host/database");
+    throw Error(Code::kInvalid, "write it as: shop = postgres://user@host/database");
   }
   const std::string url(ReadUrl(Strip(line.substr(equals + 1))));
   CheckPorts(source::MakeConnector(url)->Display());
@@ -73,7 +74,11 @@ Sources ParseSources(std::string_view text) {
   Sources sources;
   for (int number = 0; const auto part : std::views::split(text, line_end)) {
     ++number;
-    const std::string_view line = Strip({part.begin(), part.end()});
+    std::string spaced(part.begin(), part.end());
+    for (size_t at = 0; (at = spaced.find(kFixedSpace, at)) != std::string::npos;) {
+      spaced.replace(at, kFixedSpace.size(), " ");
+    }
+    const std::string_view line = Strip(spaced);
     try {
       if (!line.empty() && !line.starts_with('#')) ReadLine(line, sources);
     } catch (const Error& error) {
@@ -99,7 +104,7 @@ Sources SourcesFile::Read() const {
     Sources sources = ParseSources(file.ReadAll());
     if (!sources.empty()) return sources;
     throw Error(Code::kInvalid,
-                "it names none; add a line: shop = postgres://user:password@host/shop");
+                "it names none; add a line such as: shop = postgres://user@host/shop");
   } catch (const Error& error) {
     throw Error(Code::kInvalid, "cannot read the sources in {}: {}", path_.native(), error.what());
   }
