@@ -1,4 +1,4 @@
-# Runs Azurite.
+# Builds the console, and runs Azurite.
 channels:
   - conda-forge
   - nodefaults

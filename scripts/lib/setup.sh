@@ -76,6 +76,24 @@ setup_toolchain() {
   export CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 }
 
+setup_node() {
+  TARN_NODE_HOME=$(conda_env node "$ROOT/scripts/envs/node.yml") || exit 1
+  export TARN_NODE_HOME
+}
+
+install_web_packages() {
+  mkdir -p "$1" && cp "${@:2}" "$1" && cd "$1" && PATH=$TARN_NODE_HOME/bin:$PATH npm install --loglevel=error
+}
+
+# Makes web/node_modules a link to the console's pinned packages.
+setup_web() {
+  local packages link=$ROOT/web/node_modules
+  setup_node
+  packages=$(cached web install_web_packages "$ROOT/web/package.json" "$ROOT/web/.npmrc") || exit 1
+  [ "$(readlink "$link")" = "$packages/node_modules" ] || ln -sfnT "$packages/node_modules" "$link" ||
+    die "remove web/node_modules; the scripts put a link there"
+}
+
 # Exports what the preset `sanitize` and its programs read.
 setup_sanitizers() {
   TARN_CLANG=$(conda_env sanitize "$ROOT/scripts/envs/sanitize.yml") || exit 1

@@ -1,0 +1,90 @@
+import { useRef, useState } from "preact/hooks";
+import { useLoad } from "../../api/load";
+import { useUser } from "../../api/user";
+import { link } from "../../route";
+import { Icon } from "../../ui/icon";
+import { Page } from "../../ui/page";
+import { Empty } from "../../ui/states";
+import { Checks } from "./checks";
+import { Copy } from "./copy";
+import { Picker } from "./picker";
+import { check, NO_SOURCE, type Source } from "./plan";
+import { SourceStep } from "./source";
+
+const STEPS = ["Database", "Checks", "Tables", "Copy"] as const;
+const TYPING_MS = 600;
+
+type Stage = (typeof STEPS)[number];
+
+export function Wizard() {
+  return (
+    <Page title="Mirror a database" parent={{ title: "Overview", href: link() }}>
+      {useUser().admin ? <Steps /> : <Empty icon="shield" title="Only an admin can add a mirror" />}
+    </Page>
+  );
+}
+
+function Steps() {
+  const [stage, setStage] = useState<Stage>("Database");
+  const [source, setSource] = useState(NO_SOURCE);
+  const [mirror, setMirror] = useState("");
+  const at = STEPS.indexOf(stage);
+  const created = (name: string) => {
+    setMirror(name);
+    setSource(NO_SOURCE); // The password is needed no longer.
+    setStage("Copy");
+  };
+  return (
+    <div class="wizard stack">
+      <ol class="steps" aria-label="Steps">
+        {STEPS.map((step, i) => (
+          <li class={i < at ? "done" : ""} aria-current={i === at ? "step" : undefined}>
+            <span>{i < at ? <Icon name="check" /> : i + 1}</span> {step}
+          </li>
+        ))}
+      </ol>
+      {stage === "Database" && (
+        <SourceStep
+          source={source}
+          change={(part) => setSource((old) => ({ ...old, ...part }))}
+          next={() => setStage("Checks")}
+        />
+      )}
+      {(stage === "Checks" || stage === "Tables") && (
+        <Checked source={source} stage={stage} goTo={setStage} created={created} />
+      )}
+      {stage === "Copy" && <Copy mirror={mirror} />}
+    </div>
+  );
+}
+
+interface CheckedProps {
+  source: Source;
+  stage: Stage;
+  goTo: (stage: Stage) => void;
+  created: (name: string) => void;
+}
+
+/** Two steps that share one look at the database. */
+function Checked({ source, stage, goTo, created }: CheckedProps) {
+  const [prefix, setPrefix] = useState("");
+  const findings = useLoad("", (signal) => check(source, prefix.trim(), signal));
+  const pause = useRef<number>(undefined);
+  const changePrefix = (text: string) => {
+    setPrefix(text);
+    clearTimeout(pause.current);
+    pause.current = setTimeout(findings.reload, TYPING_MS);
+  };
+  return stage === "Checks" ? (
+    <Checks findings={findings} back={() => goTo("Database")} next={() => goTo("Tables")} />
+  ) : (
+    <Picker
+      prefix={prefix}
+      setPrefix={changePrefix}
+      source={source}
+      findings={findings}
+      back={() => goTo("Checks")}
+      created={created}
+    />
+  );
+}
