@@ -95,7 +95,10 @@ set_source_files_properties(src/rest/http/exchange.cc PROPERTIES
 
 tarn_layer(agent tarn_rest)
 
-tarn_layer(cli tarn_pgwire tarn_agent tarn_rest tarn_sql tarn_mirror edit)
+tarn_layer(console tarn_rest)
+include(cmake/console.cmake)
+
+tarn_layer(cli tarn_console tarn_pgwire tarn_agent tarn_rest tarn_sql tarn_mirror edit)
 set_source_files_properties(src/cli/arguments.cc PROPERTIES
   COMPILE_DEFINITIONS TARN_VERSION="${PROJECT_VERSION}"
   SKIP_PRECOMPILE_HEADERS ON

@@ -42,9 +42,10 @@ def post(server, *headers):
     return "\r\n".join([*lines, *headers, "", ""]).encode()
 
 
-def test_only_health_needs_no_login(server):
+def test_only_health_and_the_consoles_page_need_no_login(server):
     assert requests.get(f"{server.url}/healthz").text == "ok\n"
-    for path in ("/", "/v1/config", "/v1/none", "/healthz/../v1/config", "/healthz/"):
+    assert requests.get(server.url).ok
+    for path in ("/none", "/v1/config", "/v1/none", "/healthz/../v1/config", "/healthz/"):
         for login in ("", "Authorization: Bearer x\r\n", "Authorization: Basic !\r\n"):
             with connect(server, f"GET {path} HTTP/1.1\r\n{login}\r\n".encode()) as client:
                 assert reply_on(client)[0] == 401

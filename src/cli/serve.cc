@@ -18,6 +18,7 @@
 #include "cli/serve/metrics.h"
 #include "cli/serve/mirrors.h"
 #include "cli/stop_signals.h"
+#include "console/console.h"
 #include "pgwire/server.h"
 #include "rest/server.h"
 
@@ -142,6 +143,9 @@ int Serve(const catalog::LakeOptions& lake_options, const ServeOptions& options)
   const rest::Mount for_agents = [&](const rest::Request& request) {
     return agents.Answer(request);
   };
+  const bool tls = !options.certificate.empty();
+  console::Console console(lake, engine.Get(), logins,
+                           {tls, kQueryNiceness, lake_options.stop.token()});
   const rest::Server http(lake, logins,
                           {options.host,
                            options.http_port,
@@ -149,8 +153,9 @@ int Serve(const catalog::LakeOptions& lake_options, const ServeOptions& options)
                            options.key,
                            options.vend_role,
                            metrics,
-                           {for_agents}});
+                           {for_agents, console.mount()}});
   log::Notice(Format("REST clients can connect to port {} of {}", http.port(), options.host));
+  log::Notice("The console is at " + console::Address(options.host, http.port(), tls));
 
   EnsureAdmin(lake);
   if (options.certificate.empty() && !IsLoopback(options.host)) {
