@@ -244,3 +244,20 @@ def my_follow(request, my):
         return my.once(status=status)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from harness.browser import launch  # noqa: PLC0415 (slow to import)
+
+    with launch() as browser:
+        yield browser
+
+
+@pytest.fixture
+def console(chromium, tarn):
+    """A browser's tab, not yet logged in, and the server that it shows."""
+    from harness.browser import Console  # noqa: PLC0415 (slow to import)
+
+    with Server(tarn) as server, Console(chromium, server) as tab:
+        yield tab

@@ -38,9 +38,29 @@ install_azurite() {
 }
 
 setup_azurite() {
-  TARN_NODE_HOME=$(conda_env node "$ENVS/node.yml") || exit 1
+  setup_node
   TARN_AZURITE_HOME=$(cached azurite install_azurite "$ENVS/azurite.txt") || exit 1
-  export TARN_NODE_HOME TARN_AZURITE_HOME
+  export TARN_AZURITE_HOME
+}
+
+find_chromium() {
+  local name
+  for name in "${TARN_CHROMIUM:-chromium}" chromium-browser google-chrome; do
+    command -v "$name" && return
+  done
+}
+
+# conda-forge has no Chromium, so this is the system's. Without one, only the console's tests fail.
+setup_chromium() {
+  if ! find_chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+    say "Installing the system's package chromium (once)"
+    apt-get update -qq >&2 || true
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -o DPkg::Lock::Timeout=300 \
+      --no-install-recommends chromium >/dev/null || true
+  fi
+  TARN_CHROMIUM=$(find_chromium) ||
+    say "warning: the console's tests need a browser; install the package chromium, or set TARN_CHROMIUM"
+  export TARN_CHROMIUM
 }
 
 setup_linters() {
