@@ -1,11 +1,14 @@
 """The demo, the benchmarks and the layer check still work."""
 
+import re
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 
-from harness.system import ROOT
+from harness.console import Api
+from harness.system import ROOT, wait_until
 
 
 def python(*arguments):
@@ -19,6 +22,24 @@ def test_the_demo_ends_equal_and_cleans_up(tmp_path, monkeypatch):
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count("equal checksums") == 3
     assert "equals its query" in result.stdout
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_kept_demo_gives_a_login_to_the_console_of_the_live_shop(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-u", ROOT / "scripts/lib/demo.py", "--keep"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            shown = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
+            login = re.search(r"Address: +(\S+)\s+User: +(\S+)\s+Password: +(\S+)", shown)
+            assert login, shown
+            api = Api(*login.groups())
+            wait_until(lambda: any(api.call("history", mirror="shop")["rate"]), "changes to flow")
+            assert api.rows("SELECT count(*) > 0 FROM public.orders") == [["true"]]
+        finally:
+            demo.terminate()
+            demo.communicate()
+    assert demo.returncode == 0
     assert list(tmp_path.iterdir()) == []
 
 

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import re
+import secrets
 import shlex
 import signal
 import subprocess
@@ -171,14 +173,22 @@ CREATE DYNAMIC TABLE by_city TARGET_LAG = '1 second' AS {BY_CITY}""",
         print("by_city equals its query, run afresh")
 
     def keep_running(self) -> None:
+        self.running.stop()
+        password = secrets.token_urlsafe(12)
+        ports = ("--pg-port", 0, "--http-port", 0)
+        server = self.tarn.start("serve", *ports, env={"TARN_ADMIN_PASSWORD": password})
+        ready = re.compile(r"The console is at (\S+).*Serving the lake", re.DOTALL)
+        address = server.wait_until(lambda: ready.search(server.output), "it listens")[1]
+        heading("The shop is open again, and `tarn serve` is running. Watch it in the console:")
+        print(f"  Address:   {address}\n  User:      admin\n  Password:  {password}")
         lake = shlex.quote(str(self.tarn.lake.folder))
-        heading("The shop is open again and Tarn is running. In another terminal, try:")
+        heading("Or, in another terminal, try:")
         print(f"  {PROGRAM} --lake {lake} sql       # a SQL shell")
         print(f"  {PROGRAM} --lake {lake} status")
         print(f"  {program('psql')} {self.db.url}")
         print("Ctrl-C stops everything and cleans up.")
         with trading(self.db):
-            self.running.process.wait()
+            server.process.wait()
 
 
 def run(folder: Path, keep: bool) -> None:
@@ -211,7 +221,9 @@ def main() -> None:
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="tarn-demo-") as folder:
         run(Path(folder), keep)
     heading("Cleaned up. What to try next:")
-    print("  scripts/demo --keep                                     query the shop yourself")
+    print(
+        "  scripts/demo --keep                                     see the shop in the web console"
+    )
     print("  build/release/tarn check postgres://USER@HOST/DATABASE  is your database ready?")
     print("  build/release/tarn mirror postgres://USER@HOST/DATABASE [--to s3://BUCKET/FOLDER]")
 
