@@ -93,9 +93,12 @@ Response IssueToken(auth::Logins& logins, const Request& request) {
       return OAuthError(400, grant.empty() ? "invalid_request" : "unsupported_grant_type",
                         "give the grant_type client_credentials, or that of a token exchange");
     }
+    const std::string token = logins.IssueToken(Identify(logins, request, form));
+    Identify(logins, request,
+             form);  // Or it could be signed for a password that has just replaced this one.
     const auto life = std::chrono::floor<std::chrono::seconds>(auth::Logins::kTokenLife);
     return {.body = json::Dump(
-                {{"access_token", logins.IssueToken(Identify(logins, request, form))},
+                {{"access_token", token},
                  {"token_type", "bearer"},
                  {"expires_in", life.count()},
                  {"issued_token_type", "urn:ietf:params:oauth:token-type:access_token"}})};
