@@ -73,6 +73,9 @@ class Places {
     return secret;
   }
 
+  // Whether the next token stands where a mirror's source does.
+  bool AwaitsSource() const { return of_mirror_ && last_.Is("from"); }
+
  private:
   bool Judge(const Token& token, char next) const {
     if (in_login_ && !token.IsAny({";", "by", "with"})) return true;
@@ -103,6 +106,7 @@ class Places {
         (token.IsAny({"by", "with"}) && (last_.Is("identified") || (of_user_ && token.Is("by"))))) {
       in_login_ = true;
     }
+    if (token.Is("mirror") && last_.IsAny({"create", "check", "replace"})) of_mirror_ = true;
     if (token.Is("collection") && last_.Is("named")) in_collection_ = true;
     if (token.IsAny({"=", ",", "overridable", "delete"})) after_equals_ = token.Is("=");
     if (token.IsAny({"describe", "desc"})) describes_ = true;
@@ -119,6 +123,7 @@ class Places {
   Token last_;
   Token before_last_;
   bool of_user_ = false;
+  bool of_mirror_ = false;
   bool in_login_ = false;
   bool in_collection_ = false;
   bool after_equals_ = false;
@@ -139,11 +144,22 @@ void ForEachToken(std::string_view sql, const Visit& visit) {
   }
 }
 
+// A source's URL may lack its scheme, or have a space in its password.
+void MaskLogin(const Token& url, std::span<char> masked) {
+  const size_t scheme = url.text.find("://");
+  const size_t colon =
+      url.text.find(':', scheme != kNone && scheme == url.text.find(':') ? scheme + 1 : 0);
+  const size_t at = url.text.rfind('@');
+  if (at == kNone || at < colon) return;
+  std::ranges::fill(masked.subspan(url.offset + colon + 1, at - colon - 1), '*');
+}
+
 void MaskTokens(std::string_view sql, std::span<char> masked) {
   Places places;
   bool announced = false;
   ForEachToken(sql, [&](const Token& token) {
     const size_t next = sql.find_first_not_of(" \t\r\n", token.end());
+    if (places.AwaitsSource() && IsQuoted(token)) MaskLogin(token, masked);
     const bool placed = places.IsSecret(token, next == kNone ? ' ' : sql[next]);
     size_t from = placed ? 0 : kNone;
     size_t end = token.text.size();

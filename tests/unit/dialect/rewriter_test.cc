@@ -262,6 +262,16 @@ TEST(Rewriter, TakesAnyTokens) {
   }
 }
 
+TEST(Secrets, OfASourceAreMaskedHoweverItsUrlIsSpelt) {
+  EXPECT_EQ(MaskSecrets("CHECK MIRROR FROM 'postgres://app:a b@db/x' TO 's3://b'"),
+            "CHECK MIRROR FROM 'postgres://app:***@db/x' TO 's3://b'");
+  EXPECT_EQ(MaskSecrets("CREATE MIRROR m FROM 'app:hush@db/x'"),
+            "CREATE MIRROR m FROM 'app:****@db/x'");
+  for (const char* sql : {"CREATE MIRROR m FROM 'mysql://app@db:1/x'", "FROM 'a:b@c'"}) {
+    EXPECT_EQ(MaskSecrets(sql), sql);
+  }
+}
+
 TEST(Secrets, AreMaskedInEveryError) {
   for (const char* sql : {
            "CREATE TABLE n ENGINE = IcebergS3('s3://b/t', 'hush', 'hush' 'hush')",
