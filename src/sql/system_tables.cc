@@ -22,8 +22,9 @@ namespace {
 using table::Literal;
 using AddRows = void (*)(const catalog::Lake& lake, const std::string& name, Rows& rows);
 
+template <bool kAskSource>
 void AddMirror(const catalog::Lake& lake, const std::string& name, Rows& rows) {
-  const mirror::Status status = mirror::ReadStatus(lake, name, /*ask_source=*/true);
+  const mirror::Status status = mirror::ReadStatus(lake, name, kAskSource);
   Literal lag;
   if (status.lag) lag = std::chrono::duration<double>(*status.lag).count();
   rows.push_back(
@@ -88,7 +89,7 @@ engine::SystemTable NamedCollections(const catalog::Lake& lake) {
 
 }  // namespace
 
-std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
+std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake, bool ask_sources) {
   using enum table::TypeKind;
   const Columns mirrors = {
       {"name", kString},         {"source", kString},       {"state", kString},
@@ -107,7 +108,7 @@ std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake) {
       {"mirror", kString}, {"time", kTimestampTz}, {"table_name", kString},
       {"kind", kString},   {"message", kString},   {"count", kLong},
   };
-  return {OverMirrors(lake, "mirrors", mirrors, AddMirror),
+  return {OverMirrors(lake, "mirrors", mirrors, ask_sources ? AddMirror<true> : AddMirror<false>),
           OverMirrors(lake, "mirror_tables", tables, AddTables),
           OverMirrors(lake, "mirror_events", events, AddEvents),
           NamedCollections(lake),

@@ -8,6 +8,7 @@
 namespace tarn::sql {
 
 // `system.mirrors` and the others that docs/sql.md lists. `lake` must outlive them.
-std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake);
+// Without `ask_sources`, a stopped mirror shows the retained log that it last saw.
+std::vector<engine::SystemTable> SystemTables(const catalog::Lake& lake, bool ask_sources = true);
 
 }  // namespace tarn::sql
