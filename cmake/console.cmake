@@ -7,6 +7,7 @@ add_custom_command(OUTPUT ${page}
   DEPENDS ${page_sources} web/index.html web/package.json web/.npmrc web/tsconfig.json
     web/vite.config.ts
   COMMENT "Building the console's page"
+  DEPENDS_EXPLICIT_ONLY  # Or it would wait for every layer below.
   VERBATIM)
 
 set_source_files_properties(src/console/page.cc PROPERTIES
