@@ -50,14 +50,21 @@ find_chromium() {
   done
 }
 
-# conda-forge has no Chromium, so this is the system's. Without one, only the console's tests fail.
+# For what conda-forge lacks. Where it cannot be had, only the tests that need it fail.
+try_system_package() {
+  if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then return 0; fi
+  say "Installing the system's package $1 (once)"
+  apt-get update -qq >&2 || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq -o DPkg::Lock::Timeout=300 \
+    --no-install-recommends "$1" >/dev/null || true
+}
+
+setup_network() {
+  PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || try_system_package iproute2
+}
+
 setup_chromium() {
-  if ! find_chromium >/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
-    say "Installing the system's package chromium (once)"
-    apt-get update -qq >&2 || true
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq -o DPkg::Lock::Timeout=300 \
-      --no-install-recommends chromium >/dev/null || true
-  fi
+  find_chromium >/dev/null || try_system_package chromium
   TARN_CHROMIUM=$(find_chromium) ||
     say "warning: the console's tests need a browser; install the package chromium, or set TARN_CHROMIUM"
   export TARN_CHROMIUM
