@@ -190,6 +190,12 @@ def test_a_script_stops_at_its_first_error(api):
     assert api.rows("FROM t") == [["1"]]
 
 
+def test_a_request_that_comes_twice_runs_once(api):
+    api.call("sql", sql="CREATE TABLE t (n INT)")
+    statuses = [api.send("sql", sql="INSERT INTO t VALUES (1)", run="a").status_code for _ in "12"]
+    assert (statuses, api.rows("FROM t")) == ([200, 409], [["1"]])
+
+
 def test_bad_requests(server, api):
     for call, body, status in [
         ("sql", {}, 400),

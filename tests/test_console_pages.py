@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.console import Api
+from harness.server import password_of
 from harness.system import LOOPBACK
 
 MAX_ELEMENTS = 1500
@@ -203,6 +204,28 @@ def test_the_worksheet(console, tarn):
     console.log_in()
     console.click("Worksheet")
     expect(console.role("textbox", "SQL")).not_to_contain_text("INSERT")
+
+
+def test_the_cursor_never_means_the_statement_above_it(console):
+    console.log_in()
+    console.click("Worksheet")
+    console.run("SELECT 'first';\n\n-- why\n  SELECT 'second';\nSELECT 'third'")
+    console.expect_cells("third")
+    console.page.get_by_text("-- why").click()
+    console.click("Run")
+    console.expect_cells("second")
+
+
+def test_a_draft_with_a_password_does_not_outlast_a_lapsed_login(console, tarn):
+    console.log_in()
+    console.click("Worksheet")
+    console.run(f"ALTER USER admin IDENTIFIED BY '{password_of('admin')}'")
+    console.server.running.wait_until(
+        lambda: tarn.sql("FROM system.query_log WHERE query LIKE 'ALTER USER%'"), "the change"
+    )
+    console.visit("tables")
+    expect(console.field("Password")).to_be_visible()
+    assert console.page.evaluate("sessionStorage.length") == 0
 
 
 def test_a_table_its_history_and_its_maintenance(console, tarn):

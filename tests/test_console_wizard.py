@@ -203,6 +203,46 @@ def test_a_mirror_is_watched_paused_verified_and_dropped(db, console, tarn):
     assert not db.slots()
 
 
+def test_tables_are_judged_under_the_name_that_is_chosen(db, console, tarn):
+    db.execute(*(f"CREATE TABLE {name} (id int PRIMARY KEY)" for name in "tu"))
+    tarn.sql(f"CREATE MIRROR old FROM '{db.url}'")
+    console.server.running.wait_until(lambda: len(tarn.lake.tables()) == 2, "the first mirror")
+    console.log_in()
+    console.visit("new")
+    describe(console, db)
+    console.click("Choose tables")
+    console.sees("written by mirror old")
+    console.field("Mirror's name").fill("old")
+    console.sees("there is already a mirror named old")
+    expect(console.role("button", "Mirror 2 tables")).to_be_disabled()
+
+    console.role("checkbox", "public.u").uncheck()
+    tarn.sql("DROP MIRROR old")
+    console.click("Back")
+    console.click("Check again")
+    console.click("Choose tables")
+    console.click("Mirror 1 table")
+    console.sees("Everything is copied")
+    assert tarn.tuples("SELECT mirror, table_name FROM system.mirror_tables") == [
+        ("old", "public.t")
+    ]
+
+
+def test_a_forced_drop_shows_what_it_leaves_behind(db, console, tarn):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY)")
+    agent = Agent(tarn, console.server.url, {"db": db.url})
+    agent.connect()
+    tarn.sql("CREATE MIRROR m FROM AGENT site SOURCE db")
+    agent.running.wait_until(tarn.lake.tables, "the copy")
+    agent.running.stop()
+    console.log_in()
+    console.click("m")
+    console.click("Drop m")
+    console.page.get_by_role("checkbox", name="Even if the source cannot be reached").check()
+    console.click("Drop")
+    console.sees(db.slots()[0])
+
+
 def test_a_second_mirror_of_the_same_names_takes_a_prefix(my, console, tarn):
     my.db.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (7)")
     tarn.sql(f"CREATE NAMESPACE {my.db.name}; CREATE TABLE {my.db.name}.t (n INT)")

@@ -10,7 +10,7 @@
 #include "catalog/catalog.h"
 #include "console/limits.h"
 #include "console/results.h"
-#include "sql/connection.h"
+#include "sql/system_tables.h"
 #include "sql/transaction.h"
 
 namespace tarn::console {
@@ -64,7 +64,9 @@ Json Summarise(const catalog::Lake& lake, const iceberg::TableName& name) {
 }  // namespace
 
 Listings::Listings(const catalog::Lake& lake, engine::Engine& engine)
-    : lake_(lake), engine_(engine), system_tables_(sql::EngineOptionsFor(lake).system_tables) {}
+    : lake_(lake),
+      engine_(engine),
+      system_tables_(sql::SystemTables(lake, /*ask_sources=*/false)) {}
 
 Json Listings::Readable(const auth::Access& access) const {
   Json names = Json::array();

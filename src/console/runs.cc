@@ -19,6 +19,7 @@ using json::Json;
 using Statements = std::vector<dialect::Statement>;
 
 constexpr std::chrono::milliseconds kTick{50};
+constexpr size_t kRecentRuns = 100;
 
 Statements Split(const std::string& sql) {
   dialect::Splitter splitter;
@@ -109,6 +110,13 @@ std::shared_ptr<Runs::Running> Runs::Admit(const VisitPtr& visit, const std::str
     throw rest::Refusal(429, "BadRequestException",
                         "too many statements are running; cancel one, or try again later");
   }
+  // A browser sends a request again if its kept connection dies before the reply.
+  if (!id.empty() && std::ranges::count(visit->recent_runs, id) > 0) {
+    throw Error(Code::kConflict,
+                "the connection broke, and the statement may have run; look before repeating it");
+  }
+  visit->recent_runs.push_back(id);
+  if (visit->recent_runs.size() > kRecentRuns) visit->recent_runs.pop_front();
   auto running = std::make_shared<Running>(visit, id);
   running_.emplace_back(running);
   return running;

@@ -26,6 +26,7 @@ Ticket Visits::Begin(const std::string& name, const std::string& password,
   const std::string id = logins_.Check(name, password, peer);
   const Duration now = clock_.Monotonic();
   const Entry entry{std::make_shared<Visit>(id), logins_.IssueToken(id), now, now};
+  logins_.Check(name, password, peer);  // The token may be that of a password just set.
   Ticket ticket{MakeSecret(), MakeSecret()};
 
   const std::scoped_lock lock(mutex_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -17,6 +18,7 @@ std::string MakeSecret();  // Fit for a cookie, a header or a URL.
 struct Visit {
   std::string user_id;
   std::atomic<bool> ended = false;
+  std::deque<std::string> recent_runs;  // Their ids, under the lock of Runs.
 };
 
 using VisitPtr = std::shared_ptr<Visit>;

@@ -7,6 +7,17 @@ export const loginKey = new Store(localStorage.getItem(KEY));
 /** Whether the last login was ended by the server, and not by its user. */
 export const loginLapsed = new Store(false);
 
+const MAY_HOLD_SECRET = /:\/\/|identified|password|secret|collection|engine/i;
+
+// Drafts go with the login, in every tab. If it has only lapsed, harmless ones wait for the next.
+loginKey.subscribe((key) => {
+  if (key !== null) return;
+  for (const name of Object.keys(sessionStorage)) {
+    const draft = sessionStorage.getItem(name) ?? "";
+    if (!loginLapsed.value || MAY_HOLD_SECRET.test(draft)) sessionStorage.removeItem(name);
+  }
+});
+
 addEventListener("storage", (event) => {
   if (event.key === KEY) loginKey.set(event.newValue);
 });
@@ -52,7 +63,6 @@ export async function logIn(user: string, password: string): Promise<void> {
 
 export async function logOut(): Promise<void> {
   await call("logout");
-  sessionStorage.clear();
   forget(false);
 }
 

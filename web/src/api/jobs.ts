@@ -96,7 +96,12 @@ export function useJobs<Name extends keyof SystemTables>(
   const may = useMayRead(table);
   return useLoad<SystemTables[Name][]>(
     JSON.stringify([table, of, may]),
-    async (signal) => (may ? records(await call<Rows>("jobs", { table, of }, { signal })) : []),
+    async (signal) => {
+      if (!may) return [];
+      const rows = await call<Rows>("jobs", { table, of }, { signal });
+      if (rows.truncated) throw new Error(`There are too many to show. Query system.${table}.`);
+      return records(rows);
+    },
     may ? everyMs : undefined,
   );
 }

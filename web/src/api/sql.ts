@@ -8,6 +8,8 @@ export interface Rows {
   rows: Cell[][];
   plan: boolean;
   truncated: boolean;
+  /** What the server said besides, if they come from `execute`. */
+  notices?: string[];
 }
 
 export type Result = Rows | { changed?: number };
@@ -29,6 +31,7 @@ interface Options {
 
 const MOST_ROWS = 50_000;
 const CANCEL_EVERY_MS = 500;
+const UNANSWERED = [0, 502, 504];
 
 /** Aborting `signal` cancels the statement in the server, and the reply then says what became of it. */
 export async function run(sql: string, options: Options = {}): Promise<Reply> {
@@ -44,6 +47,10 @@ export async function run(sql: string, options: Options = {}): Promise<Reply> {
   signal?.addEventListener("abort", onAbort);
   try {
     return await call<Reply>("sql", { sql, run: id, worksheet, max_rows: maxRows });
+  } catch (error) {
+    if (!(error instanceof Failure) || !UNANSWERED.includes(error.status)) throw error;
+    cancel();
+    throw new Failure(`${error.message} The statement may have run.`, error.status);
   } finally {
     signal?.removeEventListener("abort", onAbort);
     clearInterval(timer);
@@ -52,9 +59,12 @@ export async function run(sql: string, options: Options = {}): Promise<Reply> {
 
 /** Runs statements that must all end well, and gives the rows of each. */
 export async function execute(statements: string[], signal?: AbortSignal): Promise<Rows[]> {
-  const { results, error } = await run(statements.join(";\n"), { signal, maxRows: MOST_ROWS });
+  const { results, notices, error } = await run(statements.join(";\n"), {
+    signal,
+    maxRows: MOST_ROWS,
+  });
   if (error) throw new Failure(error.message, error.kind === "denied" ? 403 : 400);
-  return results.map((result) => ("rows" in result ? result : NO_ROWS));
+  return results.map((result) => ({ ...("rows" in result ? result : NO_ROWS), notices }));
 }
 
 export async function rowsOf(sql: string, signal?: AbortSignal): Promise<Rows> {

@@ -15,7 +15,11 @@ const EXAMPLE = `CREATE DYNAMIC TABLE totals TARGET_LAG = '10 seconds' AS
 
 export function DynamicTables() {
   const load = useJobs("dynamic_tables");
-  const known = new Map(useTables().data?.tables.map((table) => [dotted(table), table]));
+  // Names with dots may read alike, and then neither table is taken for the job's.
+  const known = new Map<string, Table | undefined>();
+  for (const table of useTables().data?.tables ?? []) {
+    known.set(dotted(table), known.has(dotted(table)) ? undefined : table);
+  }
   const columns: Column<DynamicTable>[] = [
     { title: "Table", cell: (job) => <Name job={job} table={known.get(job.table_name)} /> },
     { title: "State", cell: (job) => <State state={job.state} /> },

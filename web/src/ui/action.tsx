@@ -1,9 +1,10 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { messageOf } from "../api/client";
 import { rowsOf, type Rows } from "../api/sql";
 import { Dialog } from "./dialog";
-import { Button, TaskError, useTask } from "./task";
+import { Note } from "./states";
+import { Button, useTask } from "./task";
 import { tell } from "./toast";
 
 interface Props {
@@ -20,19 +21,29 @@ interface Props {
 }
 
 /** A button that runs one statement. */
-export function Action(props: Props) {
-  const { verb, of, sql, done, small, warning, after } = props;
+export function Action({ verb, of, sql, done, small, warning, after }: Props) {
   const [asking, setAsking] = useState(false);
+  const [error, setError] = useState<string>();
   const task = useTask();
+  // The dialog may be closed while the statement runs, and a failure must still show.
+  const open = useRef(false);
+  open.current = asking;
   const act = async () => {
-    const result = await rowsOf(sql);
-    setAsking(false);
-    tell(`${done} ${of}.`);
-    after(result);
+    setError(undefined);
+    try {
+      const result = await rowsOf(sql);
+      const { notices = [] } = result;
+      setAsking(false);
+      tell([`${done} ${of}.`, ...notices].join(" "), notices.length > 0 ? "warn" : "good");
+      after(result);
+    } catch (failure) {
+      if (open.current) setError(messageOf(failure));
+      else tell(messageOf(failure), "bad");
+    }
   };
-  const press = () => {
-    if (warning) setAsking(true);
-    else task.start(() => act().catch((error: unknown) => tell(messageOf(error), "bad")));
+  const close = () => {
+    setAsking(false);
+    setError(undefined);
   };
   return (
     <>
@@ -40,28 +51,23 @@ export function Action(props: Props) {
         kind={small ? "small" : undefined}
         label={`${verb} ${of}`}
         busy={task.busy}
-        onClick={press}
+        onClick={() => (warning ? setAsking(true) : task.start(act))}
       >
         {verb}
       </Button>
-      {asking && <Confirmation {...props} act={act} onClose={() => setAsking(false)} />}
+      {asking && (
+        <Dialog title={`${verb} ${of}?`} onClose={close}>
+          <div>{warning}</div>
+          <pre class="code">{sql}</pre>
+          {error !== undefined && <Note tone="bad">{error}</Note>}
+          <div class="actions">
+            <Button onClick={close}>{task.busy ? "Close" : "Cancel"}</Button>
+            <Button kind="danger" busy={task.busy} onClick={() => task.start(act)}>
+              {verb}
+            </Button>
+          </div>
+        </Dialog>
+      )}
     </>
-  );
-}
-
-function Confirmation(props: Props & { act: () => Promise<void>; onClose: () => void }) {
-  const task = useTask();
-  return (
-    <Dialog title={`${props.verb} ${props.of}?`} onClose={props.onClose}>
-      <div>{props.warning}</div>
-      <pre class="code">{props.sql}</pre>
-      <TaskError task={task} />
-      <div class="actions">
-        <Button onClick={props.onClose}>{task.busy ? "Close" : "Cancel"}</Button>
-        <Button kind="danger" busy={task.busy} onClick={() => task.start(props.act)}>
-          {props.verb}
-        </Button>
-      </div>
-    </Dialog>
   );
 }

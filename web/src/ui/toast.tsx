@@ -4,13 +4,13 @@ import { Icon } from "./icon";
 
 interface Message {
   text: string;
-  tone: "good" | "bad";
+  tone: "good" | "warn" | "bad";
 }
 
 const SHOWN_MS = 5000;
 const message = new Store<Message | null>(null);
 
-/** Good news goes by itself. An error stays until it is dismissed. */
+/** Good news goes by itself. A warning or an error stays until it is dismissed. */
 export function tell(text: string, tone: Message["tone"] = "good"): void {
   message.set({ text, tone });
 }

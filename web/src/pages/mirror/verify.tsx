@@ -64,6 +64,7 @@ function Verdicts({ mirror }: { mirror: string }) {
   return (
     <Loaded load={useLoad(sql, (signal) => query<Verdict>(sql, signal))} what="Comparing…">
       {(verdicts) => {
+        if (verdicts.length === 0) return <Note tone="plain">It has no table to compare.</Note>;
         const bad = verdicts.filter(({ ok }) => ok !== "true");
         return (
           <>

@@ -47,26 +47,30 @@ function Examination({ sql }: { sql: string }) {
       load={useLoad(sql, (signal) => query<Findings>(sql, signal))}
       what="Examining its files…"
     >
-      {([health = {}]) => (
-        <>
-          <Note tone={health.advice ? "warn" : "good"}>
-            {health.advice ?? "Nothing is due."}
-            {health.maintenance === "auto" && " Tarn maintains this table by itself."}
-          </Note>
-          <Figures
-            figures={{
-              "Data files": count(health.data_files),
-              "Small files": count(health.small_files),
-              "Delete files": count(health.delete_files),
-              "Rows deleted": percent(health.delete_ratio),
-              Snapshots: count(health.snapshots),
-              "Live size": bytes(health.live_bytes),
-              "Stored size": bytes(health.stored_bytes),
-              Reclaimable: bytes(health.reclaimable_bytes),
-            }}
-          />
-        </>
-      )}
+      {([health = {}, twin]) =>
+        twin ? (
+          <Empty title="Another table's name reads the same, so their figures cannot be told apart" />
+        ) : (
+          <>
+            <Note tone={health.advice ? "warn" : "good"}>
+              {health.advice ?? "Nothing is due."}
+              {health.maintenance === "auto" && " Tarn maintains this table by itself."}
+            </Note>
+            <Figures
+              figures={{
+                "Data files": count(health.data_files),
+                "Small files": count(health.small_files),
+                "Delete files": count(health.delete_files),
+                "Rows deleted": percent(health.delete_ratio),
+                Snapshots: count(health.snapshots),
+                "Live size": bytes(health.live_bytes),
+                "Stored size": bytes(health.stored_bytes),
+                Reclaimable: bytes(health.reclaimable_bytes),
+              }}
+            />
+          </>
+        )
+      }
     </Loaded>
   );
 }

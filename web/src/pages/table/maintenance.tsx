@@ -119,6 +119,9 @@ function Preview({ table, procedure, after, close }: PreviewProps) {
             }
           </Loaded>
         )}
+        {(done ?? preview.data)?.notices?.map((notice) => (
+          <Note tone="warn">{notice}</Note>
+        ))}
       </div>
       <TaskError task={task} />
       <div class="actions">

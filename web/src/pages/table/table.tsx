@@ -48,7 +48,8 @@ export function TablePage({ space, name, tab = "schema" }: TableName & { tab?: s
 }
 
 function Tabs({ table, wanted }: { table: Table; wanted: string }) {
-  const tabs = table.kind === "table" ? OF_ICEBERG : OF_ANY;
+  // A view runs with its reader's grants, so a mere link must not run one.
+  const tabs = { table: OF_ICEBERG, view: ["schema"], link: OF_ANY }[table.kind];
   const tab = tabs.includes(wanted) ? wanted : "schema";
   return (
     <>

@@ -4,25 +4,28 @@ import { Icon } from "../../ui/icon";
 import { Detail } from "../../ui/marks";
 import { Loaded, Note } from "../../ui/states";
 import { Button } from "../../ui/task";
-import type { Finding } from "./plan";
+import { NAME_IS_FREE, type Report } from "./plan";
 import { Step } from "./step";
 
 interface Props {
-  findings: Load<Finding[]>;
+  report: Load<Report>;
   back: () => void;
   next: () => void;
 }
 
-export function Checks({ findings, back, next }: Props) {
-  const needs = findings.data?.filter(({ kind }) => kind === "prerequisite") ?? [];
+export function Checks({ report, back, next }: Props) {
+  const needs =
+    report.data?.findings.filter(
+      ({ kind, name }) => kind === "prerequisite" && name !== NAME_IS_FREE,
+    ) ?? [];
   const unmet = needs.filter(({ ok }) => !ok).length;
   return (
     <Step
       title="Is the database ready?"
       about="A database keeps a log of its changes, and Tarn reads that log. These checks see whether it can. They change nothing."
     >
-      <Loaded load={findings} what="Looking at the database…">
-        {(all) => (
+      <Loaded load={report} what="Looking at the database…">
+        {({ findings }) => (
           <>
             <ul class="checks" aria-label="Checks">
               {needs.map(({ name, ok, detail }) => (
@@ -37,7 +40,7 @@ export function Checks({ findings, back, next }: Props) {
                 </li>
               ))}
             </ul>
-            {all
+            {findings
               .filter(({ kind }) => kind === "notice")
               .map(({ detail }) => (
                 <Note tone="plain">{detail}</Note>
@@ -57,7 +60,7 @@ export function Checks({ findings, back, next }: Props) {
       </Loaded>
       <div class="actions">
         <Button onClick={back}>Back</Button>
-        <Button busy={findings.busy} onClick={findings.reload}>
+        <Button busy={report.busy} onClick={report.reload}>
           Check again
         </Button>
         <Button kind="primary" off={needs.length === 0 || unmet > 0} onClick={next}>

@@ -1,72 +1,97 @@
-import { useState } from "preact/hooks";
 import type { Load } from "../../api/load";
 import { rowsOf } from "../../api/sql";
 import { count, plural } from "../../format";
 import { Checkbox, Field, Form } from "../../ui/form";
 import { Detail } from "../../ui/marks";
 import { useSearch } from "../../ui/paging";
-import { Empty, Loaded } from "../../ui/states";
+import { Empty, Loaded, Note } from "../../ui/states";
 import { Button, TaskError, useTask } from "../../ui/task";
-import { createStatement, suggestedName, type Finding, type Source } from "./plan";
+import {
+  createStatement,
+  namesOf,
+  type Choices,
+  type Finding,
+  type Report,
+  type Source,
+} from "./plan";
 import { Step } from "./step";
 
 interface Props {
   source: Source;
-  findings: Load<Finding[]>;
-  prefix: string;
-  setPrefix: (prefix: string) => void;
+  report: Load<Report>;
+  choices: Choices;
+  change: (part: Partial<Choices>) => void;
   back: () => void;
   created: (name: string) => void;
 }
 
-export function Picker({ source, findings, prefix, setPrefix, back, created }: Props) {
-  // What is left out, so that a table that has just been mended comes in by itself.
-  const [spurned, setSpurned] = useState<ReadonlySet<string>>(new Set());
-  const [name, setName] = useState(suggestedName(source));
-
-  const [keepDeleted, setKeepDeleted] = useState(false);
-  const [later, setLater] = useState(true);
+export function Picker({ source, report, choices, change, back, created }: Props) {
+  const { spurned, later, keepDeleted } = choices;
+  const { name, prefix } = namesOf(choices);
   const task = useTask();
 
-  const tables = findings.data?.filter(({ kind }) => kind === "table") ?? [];
+  const findings = report.data?.findings ?? [];
+  const current = report.data?.name === name && report.data.prefix === prefix;
+  const unmet = findings.filter(({ kind, ok }) => kind === "prerequisite" && !ok);
+  const tables = findings.filter(({ kind }) => kind === "table");
   const picked = tables.filter((table) => table.ok && !spurned.has(table.name));
   const whole = picked.length === tables.length;
   const create = async () => {
     const names = whole && later ? null : picked.map((table) => table.name);
-    const plan = { name: name.trim(), tables: names, prefix: prefix.trim(), keepDeleted };
+    const plan = { name, tables: names, prefix, keepDeleted };
     await rowsOf(createStatement(source, plan));
     created(plan.name);
   };
   return (
     <Step title="Which tables?" about="Each becomes a table of the lake, under the same name.">
       <Form onSubmit={() => task.start(create)}>
-        <Loaded load={findings}>
-          {() => <Boxes tables={tables} spurned={spurned} onChange={setSpurned} />}
+        <Loaded load={report}>
+          {() => (
+            <Boxes
+              tables={tables}
+              spurned={spurned}
+              onChange={(next) => change({ spurned: next })}
+            />
+          )}
         </Loaded>
-        <Checkbox checked={whole && later} disabled={!whole} onChange={setLater}>
+        <Checkbox
+          checked={whole && later}
+          disabled={!whole}
+          onChange={(next) => change({ later: next })}
+        >
           Also mirror tables that are made later
           {!whole && <small>This needs every table to be chosen.</small>}
         </Checkbox>
-        <Checkbox checked={keepDeleted} onChange={setKeepDeleted}>
+        <Checkbox checked={keepDeleted} onChange={(next) => change({ keepDeleted: next })}>
           Keep deleted rows
           <small>They stay in the lake, with the column _tarn_deleted set.</small>
         </Checkbox>
         <div class="pair">
-          <Field label="Mirror's name" required value={name} onChange={setName} />
+          <Field
+            label="Mirror's name"
+            required
+            value={choices.name}
+            onChange={(next) => change({ name: next })}
+          />
           <Field
             label="Prefix for namespaces (optional)"
             hint="The prefix crm_ turns public.users into crm_public.users."
-            value={prefix}
-            onChange={setPrefix}
+            value={choices.prefix}
+            onChange={(next) => change({ prefix: next })}
           />
         </div>
+        {current && unmet.map(({ detail }) => <Note tone="warn">{detail}</Note>)}
         <TaskError task={task} />
         <div class="actions">
           <Button onClick={back}>Back</Button>
-          <Button busy={findings.busy} onClick={findings.reload}>
+          <Button busy={report.busy} onClick={report.reload}>
             Check again
           </Button>
-          <Button kind="primary" busy={task.busy} off={picked.length === 0}>
+          <Button
+            kind="primary"
+            busy={task.busy}
+            off={!current || unmet.length > 0 || picked.length === 0}
+          >
             Mirror {plural(picked.length, "table")}
           </Button>
         </div>

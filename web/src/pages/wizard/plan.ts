@@ -54,16 +54,34 @@ export interface Finding {
   detail: Cell;
 }
 
-/** Whether a table's name is free in the lake depends on the prefix. */
-export async function check(
-  source: Source,
-  prefix: string,
-  signal: AbortSignal,
-): Promise<Finding[]> {
+/** This prerequisite is the user's to meet when they pick tables, and not the database's. */
+export const NAME_IS_FREE = "The mirror's name is free";
+
+/** Whether a table's name is free in the lake depends on both. */
+export type Names = Pick<Plan, "name" | "prefix">;
+
+export interface Report extends Names {
+  findings: Finding[];
+}
+
+export async function check(source: Source, names: Names, signal: AbortSignal): Promise<Report> {
   type Row = Omit<Finding, "ok"> & { ok: string };
-  const sql = `CHECK MIRROR ${clauseOf(source)} ${optionsOf({ prefix, keepDeleted: false })}`;
+  const options = optionsOf({ prefix: names.prefix, keepDeleted: false });
+  const sql = `CHECK MIRROR ${names.name && identifier(names.name)} ${clauseOf(source)} ${options}`;
   const rows = await query<Row>(sql, signal);
-  return rows.map((row) => ({ ...row, ok: row.ok === "true" }));
+  return { ...names, findings: rows.map((row) => ({ ...row, ok: row.ok === "true" })) };
+}
+
+/** What the user has chosen so far. It stays while they go back to the checks. */
+export interface Choices extends Names {
+  /** What is left out, so that a table that has just been mended comes in by itself. */
+  spurned: ReadonlySet<string>;
+  keepDeleted: boolean;
+  later: boolean;
+}
+
+export function namesOf({ name, prefix }: Names): Names {
+  return { name: name.trim(), prefix: prefix.trim() };
 }
 
 export interface Plan {

@@ -8,7 +8,7 @@ import { Empty } from "../../ui/states";
 import { Checks } from "./checks";
 import { Copy } from "./copy";
 import { Picker } from "./picker";
-import { check, NO_SOURCE, type Source } from "./plan";
+import { check, namesOf, NO_SOURCE, suggestedName, type Choices, type Source } from "./plan";
 import { SourceStep } from "./source";
 
 const STEPS = ["Database", "Checks", "Tables", "Copy"] as const;
@@ -67,22 +67,29 @@ interface CheckedProps {
 
 /** Two steps that share one look at the database. */
 function Checked({ source, stage, goTo, created }: CheckedProps) {
-  const [prefix, setPrefix] = useState("");
-  const findings = useLoad("", (signal) => check(source, prefix.trim(), signal));
+  const [choices, setChoices] = useState<Choices>({
+    name: suggestedName(source),
+    prefix: "",
+    spurned: new Set(),
+    keepDeleted: false,
+    later: true,
+  });
+  const report = useLoad("", (signal) => check(source, namesOf(choices), signal));
   const pause = useRef<number>(undefined);
-  const changePrefix = (text: string) => {
-    setPrefix(text);
+  const change = (part: Partial<Choices>) => {
+    setChoices((old) => ({ ...old, ...part }));
+    if (!("name" in part || "prefix" in part)) return;
     clearTimeout(pause.current);
-    pause.current = setTimeout(findings.reload, TYPING_MS);
+    pause.current = setTimeout(report.reload, TYPING_MS);
   };
   return stage === "Checks" ? (
-    <Checks findings={findings} back={() => goTo("Database")} next={() => goTo("Tables")} />
+    <Checks report={report} back={() => goTo("Database")} next={() => goTo("Tables")} />
   ) : (
     <Picker
-      prefix={prefix}
-      setPrefix={changePrefix}
       source={source}
-      findings={findings}
+      report={report}
+      choices={choices}
+      change={change}
       back={() => goTo("Checks")}
       created={created}
     />

@@ -106,10 +106,15 @@ function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): b
   return true;
 }
 
-/** The last statement that starts at or before `position`, or else the first. */
+/** The statement that holds `position` or is on its line, or else the next, or else the last. */
 function statementAt(state: EditorState, position: number): { from: number; to: number } {
   const all = ensureSyntaxTree(state, state.doc.length, PARSE_MS)?.topNode.getChildren("Statement");
-  return all?.findLast(({ from }) => from <= position) ?? all?.[0] ?? { from: 0, to: 0 };
+  const line = state.doc.lineAt(position);
+  return (
+    all?.findLast(({ from, to }) => from <= position && to >= line.from) ??
+    all?.find(({ from }) => from > position) ??
+    all?.at(-1) ?? { from: 0, to: 0 }
+  );
 }
 
 function completionOf(name: string, type: string): Completion {

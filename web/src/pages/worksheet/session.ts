@@ -1,6 +1,7 @@
 import { call, Failure, loginKey, messageOf } from "../../api/client";
 import { run, type Reply } from "../../api/sql";
 import { Store } from "../../store";
+import { tell } from "../../ui/toast";
 
 interface Sheet {
   running: boolean;
@@ -19,7 +20,11 @@ let id: string | undefined;
 let abort: AbortController | undefined;
 
 export async function start(sql: string): Promise<void> {
-  if (sheet.value.running || sql.trim() === "") return;
+  if (sql.trim() === "") return;
+  if (sheet.value.running) {
+    tell("That was not run, because an earlier statement is still running.", "warn");
+    return;
+  }
   const { transaction } = sheet.value;
   const own = (abort = new AbortController());
   const settle = (state: Sheet) => abort === own && sheet.set(state);
