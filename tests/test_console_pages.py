@@ -236,9 +236,10 @@ def test_a_table_its_history_and_its_maintenance(console, tarn):
     )
     console.log_in()
     console.visit("tables/default/v/rows")
-    console.expect_cells("15")
-    console.click("Schema")
     console.sees("CREATE VIEW")
+    assert not [call for call in console.calls("sql") if "SELECT" in call["sql"]]  # By a mere link.
+    console.click("Query")
+    console.expect_cells("15")
     console.visit("tables/default/t")
     expect(console.row("INTEGER")).to_contain_text("how many")
     console.click("Partitions")
