@@ -8,6 +8,7 @@ namespace tarn::agent {
 namespace {
 
 using namespace std::chrono_literals;
+using test::ThrowsError;
 
 TEST(ServerClock, FollowsTheServerButNotTheNoiseOfASlowLink) {
   ServerClock clock;
