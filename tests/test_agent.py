@@ -183,6 +183,9 @@ def test_a_table_whose_name_is_taken_fails_alone(agent, mirror, db, tarn):
     db.execute(*(f"CREATE TABLE {name} (id int PRIMARY KEY)" for name in ("mine", "seen")))
     failed = {"public.t": "streaming", "public.mine": "failed", "public.seen": "failed"}
     agent.running.wait_until(lambda: mirror.states() == failed, "both to fail")
+    for _ in range(3):  # They stay so.
+        mirror.await_acknowledgement(agent.running)
+    assert agent.running.output.count("public.seen: stopped") == 1
     assert "already has a table" in mirror.error("public.mine")
     assert "that of a view" in mirror.error("public.seen")
     assert tarn.tuples("FROM public.mine UNION ALL FROM public.seen") == [(5,), (6,)]

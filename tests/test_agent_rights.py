@@ -127,7 +127,7 @@ def test_it_commits_only_to_its_mirrors_tables(caller, mirror, lake, tarn):
     for name in ("public.t", "public.mine"):
         caller.denied("drop-alias", table=table(name))
     draft = json.dumps({"name": "new", "schema": SCHEMA}).encode()
-    assert caller.attempt("place", draft, table=table("default.new"))[0] == 400
+    assert caller.attempt("place", draft, table=table("default.new"))[0] == 409
     assert lake.metadata_locations() == before
 
     # The same calls work where they may.

@@ -149,7 +149,8 @@ void MirroredTable::Resume(iceberg::MetadataPtr stored, FinishedRanges finished)
       return Wait("the server has given it another folder");
     }
   } catch (const Error& error) {
-    if (error.code() != Code::kCorrupt && error.code() != Code::kInvalid) throw;
+    if (error.code() != Code::kCorrupt && error.code() != Code::kInvalid && !IsRefusedName(error))
+      throw;
     return Wait(error.what());
   }
   if (paused()) return;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "catalog/catalog.h"
 #include "iceberg/alteration.h"
 #include "iceberg/snapshot_change.h"
@@ -92,6 +93,7 @@ class MirroredTable {
   void ReplaySpool(const Window& window, const std::function<void()>& make_applier);
   void EraseRanges();
   catalog::Site Place(const table::Schema& schema, const std::string& location) const;
+  bool IsRefusedName(const Error& error) const;  // From Place(), by an agent's server.
   void UpgradeFormat();
   void RenameColumns(const source::Renames& renames);
   void Alter(const std::vector<iceberg::Alteration>& alterations);

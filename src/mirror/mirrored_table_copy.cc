@@ -59,6 +59,7 @@ void MirroredTable::StartCopy(const source::TableInfoPtr& info, const source::Re
                                ? ""
                                : catalog::NewTableLocation(warehouse, lake_name(), env.random));
   } catch (const Error& error) {
+    if (IsRefusedName(error)) return Fail(error.what(), true);
     if (error.code() != Code::kInvalid && error.code() != Code::kUnsupported) throw;
     return Fail(error.what(), false);
   }
@@ -83,6 +84,10 @@ catalog::Site MirroredTable::Place(const table::Schema& schema, const std::strin
                                       .schemas = {{.schema = schema}},
                                       .specs = {{.fields = spec_.fields}},
                                       .properties = {{kOwnerProperty, context_.name}}});
+}
+
+bool MirroredTable::IsRefusedName(const Error& error) const {
+  return context_.outpost != nullptr && error.code() == Code::kExists;
 }
 
 // A copy finds a column's field id by its name, and deleted rows keep their values by that id.

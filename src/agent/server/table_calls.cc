@@ -71,7 +71,7 @@ Message Place(Run& run, const Message& request) {
     run.estate().NeedUsable(name);
   } catch (const Error& error) {
     if (error.code() != Code::kDenied) throw;
-    throw Error(Code::kInvalid, "{}", error.what());  // That fails this table alone.
+    throw Error(Code::kExists, "{}", error.what());  // That fails this table alone.
   }
   const std::string warehouse = run.estate().ReadTerms()->definition.warehouse;
   iceberg::TableCommit create =
