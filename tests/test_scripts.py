@@ -87,7 +87,7 @@ def test_the_plan_benchmark_runs_at_a_tiny_size():
 def test_the_maintenance_benchmarks_run_at_a_tiny_size(tmp_path):
     plot = tmp_path / "soak.svg"
     options = ("--small-files=6", "--rows=5000", "--rate=500", "--seconds=3", "--tables=1,4")
-    names = ("compact", "fresh", "churned", "soak")
+    names = ("compact", "fresh", "churned", "agent", "soak")
     result = python("-m", "bench", *names, *options, "--runs=1", f"--plot={plot}")
     assert result.returncode == 0, result.stderr
     assert {line.split()[0] for line in result.stdout.splitlines()[1:]} == set(names)

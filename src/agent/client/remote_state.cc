@@ -45,7 +45,6 @@ class RemoteUpkeep final : public state::Upkeep {
     return number == 0 ? nullptr : std::make_unique<RemoteHold>(link_, number);
   }
 
-  // NOLINTBEGIN(readability-named-parameter)
   void LeasePins(const std::string&, const std::multimap<std::string, int64_t>&,
                  Duration) override {
     Refuse();
@@ -64,7 +63,6 @@ class RemoteUpkeep final : public state::Upkeep {
   void SetLastRun(const std::string&, const std::string&, Instant) override { Refuse(); }
   void AddRecord(const state::MaintenanceRecord&) override { Refuse(); }
   std::vector<state::MaintenanceRecord> ListRecords() override { Refuse(); }
-  // NOLINTEND(readability-named-parameter)
 
  private:
   [[noreturn]] static void Refuse() { NotForAgents("maintain tables"); }
@@ -141,7 +139,6 @@ class RemoteState final : public state::State {
                           {"count", event.count}}});
   }
 
-  // NOLINTBEGIN(readability-named-parameter)
   std::string LakeId() override { Refuse(); }
   std::optional<std::string> FindSetting(const std::string&) override { Refuse(); }
   void SetSetting(const std::string&, const std::string&) override { Refuse(); }
@@ -157,7 +154,6 @@ class RemoteState final : public state::State {
   }
   void AddRequest(const JobKey&, const std::string&) override { Refuse(); }
   std::vector<state::Event> ListEvents(const JobKey&) override { Refuse(); }
-  // NOLINTEND(readability-named-parameter)
 
  private:
   [[noreturn]] static void Refuse() { NotForAgents("manage the lake"); }
