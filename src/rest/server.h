@@ -18,8 +18,8 @@ struct Counters {
   std::array<int64_t, 6> replies{};  // By the first digit of their status.
 };
 
-// More routes, with logins of their own. It gives nothing for a path that is not one of them, and is
-// called from any thread.
+// More routes, with logins of their own. It gives nothing for a path that is not one of them, and
+// is called from any thread.
 using Mount = std::function<std::optional<Response>(const Request&)>;
 
 struct Options {
