@@ -6,6 +6,7 @@
 #include "base/json_fields.h"
 #include "iceberg/draft.h"
 #include "iceberg/json_tree.h"
+#include "iceberg/json_value.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -22,7 +23,7 @@ const Json& Member(const Json& object, std::string_view key) {
 
 template <typename T>
 T Get(const Json& object, std::string_view key) {
-  return Member(object, key).get<T>();
+  return ValueAs<T>(Member(object, key));
 }
 
 template <typename T>

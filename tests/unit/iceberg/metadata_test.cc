@@ -79,6 +79,19 @@ TEST(Metadata, RefusesBadFilesByName) {
   }
 }
 
+TEST(Metadata, RefusesAnIdThatIsNoWholeNumber) {
+  const auto schema = [](std::string_view id) {
+    return ParseSchema(
+        Format(R"({{"fields":[{{"id":{},"name":"a","required":false,"type":"int"}}]}})", id));
+  };
+  EXPECT_EQ(schema("7.0").fields[0].id, table::FieldId{7});
+  for (const char* id : {"1.5", "1e80", "-1e30"}) {
+    EXPECT_THAT([&] { schema(id); }, ThrowsError(Code::kCorrupt, "no whole number"));
+    EXPECT_THAT([&] { V1With(Format(R"(,"snapshots":[{{"snapshot-id":{}}}])", id)); },
+                ThrowsError(Code::kCorrupt, "no whole number"));
+  }
+}
+
 TEST(Metadata, RefusesTextThatIsNotUtf8) {
   Metadata metadata = ParseMetadata(kV2, "f");
   metadata.properties["k"] = "\xFF";
