@@ -14,12 +14,6 @@ from harness.system import LOOPBACK, free_port
 ONE_TABLE = ["CREATE TABLE t (id int PRIMARY KEY, note text)", "INSERT INTO t VALUES (1, 'a')"]
 
 
-def stream(agent, mirror, clauses=""):
-    agent.connect()
-    agent.create_mirror(mirror, clauses)
-    agent.await_streaming(mirror)
-
-
 def mirror_row(mirror):
     return mirror.tarn.sql(f"FROM system.mirrors WHERE name = '{mirror.name}'")[0]
 
@@ -30,7 +24,7 @@ def test_an_agent_mirrors_its_source_and_the_server_never_has_the_password(
 ):
     assert agent.row()["state"] == "new"
     with workload:
-        stream(agent, mirror)
+        agent.stream(mirror)
         workload.await_commits(100)
     mirror.await_equal(agent.running)
     mirror.assert_verified()
@@ -87,7 +81,7 @@ def test_files_reach_a_bucket_in_each_way(storage, bucket, minio, tarn, mirror, 
     agent.flags = ["--storage", storage]
     if storage == "own":
         agent.machine.lake.s3 = minio.access
-    stream(agent, mirror)
+    agent.stream(mirror)
     db.execute("UPDATE t SET noise = 'new' WHERE id % 1000 = 0", "DELETE FROM t WHERE id < 10")
     mirror.await_acknowledgement(agent.running)
     assert mirror.verify()["public.t"]["ok"]
@@ -101,7 +95,7 @@ def test_files_reach_a_bucket_in_each_way(storage, bucket, minio, tarn, mirror, 
 
 def test_schema_changes_and_every_alteration_reach_an_agents_mirror(agent, mirror, db, tarn):
     db.execute(*ONE_TABLE, "CREATE SCHEMA more", "CREATE TABLE more.u (id int PRIMARY KEY, x int)")
-    stream(agent, mirror, "TABLES ('public.*')")
+    agent.stream(mirror, "TABLES ('public.*')")
 
     def follow(*statements):
         db.execute(*statements)
@@ -145,7 +139,7 @@ def test_what_the_server_refuses_of_one_table_stops_no_other(agent, mirror, db, 
     db.execute(
         *ONE_TABLE, *(f"CREATE TABLE {name} (id int PRIMARY KEY)" for name in ("gone", "old"))
     )
-    stream(agent, mirror)
+    agent.stream(mirror)
     mirror.alter("DROP TABLE 'public.gone'")
     mirror.alter("SET (format_version = 3)")
     tarn.sql("CREATE VIEW public.seen AS SELECT 6 AS n")
@@ -159,7 +153,7 @@ def test_what_the_server_refuses_of_one_table_stops_no_other(agent, mirror, db, 
 
 
 def test_the_server_maintains_an_agents_tables_while_they_change(agent, mirror, workload, tarn):
-    stream(agent, mirror)
+    agent.stream(mirror)
     with workload:
         agent.running.wait_until(
             lambda: tarn.sql("FROM system.maintenance_log WHERE automatic AND files_removed > 0"),
@@ -178,7 +172,7 @@ def test_the_server_maintains_an_agents_tables_while_they_change(agent, mirror, 
 
 def test_a_table_whose_name_is_taken_fails_alone(agent, mirror, db, tarn):
     db.execute(*ONE_TABLE)
-    stream(agent, mirror)
+    agent.stream(mirror)
     tarn.sql("CREATE TABLE public.mine AS SELECT 5 AS n; CREATE VIEW public.seen AS SELECT 6 AS n")
     db.execute(*(f"CREATE TABLE {name} (id int PRIMARY KEY)" for name in ("mine", "seen")))
     failed = {"public.t": "streaming", "public.mine": "failed", "public.seen": "failed"}
@@ -206,7 +200,7 @@ def test_an_agent_takes_over_the_tables_of_an_earlier_mirror_of_that_name(agent,
 def test_an_agent_mirrors_mysql(served, my, tarn):
     my.db.execute("CREATE TABLE t (id int PRIMARY KEY, j json)", "INSERT INTO t VALUES (1, NULL)")
     agent = Agent(tarn, served.url, {"db": my.url})
-    stream(agent, my, "TABLES ('t')")
+    agent.stream(my, "TABLES ('t')")
     my.db.execute("INSERT INTO t VALUES (2, NULL)", "DELETE FROM t WHERE id = 1")
     my.await_equal(agent.running)
     my.assert_verified()
@@ -218,7 +212,7 @@ def test_an_agent_writes_to_any_catalog_of_the_server(catalog, mirror, db, tarn)
     db.execute(*ONE_TABLE, 'CREATE TABLE "Upper" (id int PRIMARY KEY)')
     mirror.options |= {"catalog": catalog.database, "namespace_prefix": f"{catalog.space}_"}
     agent = Agent(tarn, Server(tarn).url, {"db": db.url})
-    stream(agent, mirror, """TABLES ('public.t', 'public.Upper')""")
+    agent.stream(mirror, """TABLES ('public.t', 'public.Upper')""")
     db.execute("UPDATE t SET note = 'b'", 'INSERT INTO "Upper" VALUES (4)')
     mirror.await_acknowledgement(agent.running)
     assert tarn.tuples(f"SELECT id, note FROM {catalog.at}_public.t") == [(1, "b")]
@@ -231,7 +225,7 @@ def test_one_agent_runs_several_mirrors_and_only_its_own(agent, served, mirror, 
     second.options["namespace_prefix"] = "second_"
     for one in (mirror, second):
         one.db.execute(*ONE_TABLE)
-    stream(agent, mirror)
+    agent.stream(mirror)
     agent.write_sources({"db": mirror.url, "second": second.url})
     agent.running.wait_until(lambda: len(tarn.sql("FROM system.agent_sources")) == 2, "the file")
     agent.create_mirror(second, source="second")
@@ -257,7 +251,7 @@ def test_statements_say_why_they_cannot_reach_a_source(agent, mirror, db, tarn):
     assert tarn.sql("CREATE AGENT IF NOT EXISTS site") == []
     assert "inside a transaction" in tarn.refusal("BEGIN; CREATE AGENT other")
     agent.write_sources({"db": db.url, "locked": db.url.replace(PASSWORD, "hush-oauth-wrong")})
-    stream(agent, mirror)
+    agent.stream(mirror)
     assert "its sources file has db, locked" in tarn.refusal(f"{create} nothing")
     assert "password" in tarn.refusal(f"{create} locked")
 
@@ -274,7 +268,7 @@ def test_statements_say_why_they_cannot_reach_a_source(agent, mirror, db, tarn):
 
 def test_the_sources_file_may_change_while_the_agent_runs(agent, mirror, db, postgres):
     db.execute(*ONE_TABLE)
-    stream(agent, mirror)
+    agent.stream(mirror)
     agent.sources_file.write_text(f"db = {db.url}\n{db.url}\n")
     assert "line 2" in agent.running.wait_until(lambda: agent.row()["error"], "the complaint")
     db.execute("INSERT INTO t VALUES (2, 'b')")
@@ -316,7 +310,7 @@ def test_an_agent_waits_for_its_server_and_checks_its_certificate(tarn, mirror, 
     token_file = tmp_path / "token"
     token_file.write_text(f"\ufeff{agent.token}\r\n")
     agent.token, agent.flags = "", ["--token-file", str(token_file)]
-    stream(agent, mirror)
+    agent.stream(mirror)
     mirror.assert_equal()
 
 

@@ -121,9 +121,7 @@ def test_behind_a_firewall_through_kills_on_either_side(
 def test_behind_a_firewall_through_a_cut_link(network, far_agent, far_mirror, tarn):
     agent, mirror = far_agent, far_mirror
     with Workload(mirror.db, seed=1) as workload:
-        agent.connect()
-        agent.create_mirror(mirror)
-        agent.await_streaming(mirror)
+        agent.stream(mirror)
         for deaf in (network.site, network.cloud):  # Replies are lost, and then calls.
             network.cut(deaf)
             workload.await_commits(100)
@@ -152,9 +150,7 @@ def gateway(agent, served):
 
 
 def test_calls_that_fail_are_lost_or_come_twice_double_nothing(gateway, agent, mirror, workload):
-    agent.connect()
-    agent.create_mirror(mirror)
-    agent.await_streaming(mirror)
+    agent.stream(mirror)
     with workload:
         # Most calls are of files, so each fault is also aimed at those that matter most.
         for call in ("commit", "write", "put"):
@@ -181,9 +177,7 @@ def test_calls_that_fail_are_lost_or_come_twice_double_nothing(gateway, agent, m
 
 def test_a_gateways_own_error_is_not_taken_for_the_servers(gateway, agent, mirror, db, tarn):
     db.execute("CREATE TABLE t (id int PRIMARY KEY)")
-    agent.connect()
-    agent.create_mirror(mirror)
-    agent.await_streaming(mirror)
+    agent.stream(mirror)
     errors = [(504, b'{"code": "GatewayTimeout", "message": "too slow"}')]
     gateway.replace = lambda path: errors.pop() if errors and path.endswith("commit") else None
     db.execute("INSERT INTO t VALUES (1)")
@@ -215,9 +209,7 @@ def hold_next(gateway, call):
 
 def test_a_commit_that_arrives_after_a_restart_has_no_effect(gateway, agent, mirror, db, lake):
     db.execute("CREATE TABLE t (n int)", "ALTER TABLE t REPLICA IDENTITY FULL")
-    agent.connect()
-    agent.create_mirror(mirror)
-    agent.await_streaming(mirror)
+    agent.stream(mirror)
     held, release = hold_next(gateway, "commit")
     db.execute("INSERT INTO t VALUES (1)")
     assert held.wait(60)
@@ -240,9 +232,7 @@ def test_a_commit_that_arrives_after_a_restart_has_no_effect(gateway, agent, mir
 
 def test_a_revoked_token_stops_a_commit_that_is_on_its_way(gateway, agent, mirror, db, tarn):
     db.execute("CREATE TABLE t (id int PRIMARY KEY)")
-    agent.connect()
-    agent.create_mirror(mirror)
-    agent.await_streaming(mirror)
+    agent.stream(mirror)
     held, release = hold_next(gateway, "commit")
     db.execute("INSERT INTO t VALUES (1)")
     assert held.wait(60)
@@ -261,9 +251,7 @@ def test_a_revoked_token_stops_a_commit_that_is_on_its_way(gateway, agent, mirro
 def test_a_second_agent_with_the_token_stands_by_and_takes_over(
     agent, served, mirror, workload, tarn
 ):
-    agent.connect()
-    agent.create_mirror(mirror)
-    agent.await_streaming(mirror)
+    agent.stream(mirror)
     first = agent.running
     assert agent.start().process.wait(30) == 1
     assert "another agent works in" in agent.running.output

@@ -87,9 +87,7 @@ def prepare(tarn, mirror, served):
     """The agent's mirror takes `public.*`. A user has one table there, and one elsewhere."""
     mirror.db.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
     agent = Agent(tarn, served.url, {"db": mirror.url})
-    agent.connect()
-    agent.create_mirror(mirror, "TABLES ('public.*')")
-    agent.await_streaming(mirror)
+    agent.stream(mirror, "TABLES ('public.*')")
     agent.running.stop()
     tarn.sql("CREATE TABLE public.mine AS SELECT 1 AS n; CREATE TABLE pay AS SELECT 2 AS n")
     caller = Caller(agent)

@@ -65,3 +65,9 @@ class Agent:
         self.running.wait_until(
             lambda: set(mirror.states().values()) == {"streaming"}, "every table to stream"
         )
+
+    def stream(self, mirror: AnyMirror[Any], clauses: str = "") -> None:
+        """Starts, and has the new mirror copied."""
+        self.connect()
+        self.create_mirror(mirror, clauses)
+        self.await_streaming(mirror)
