@@ -107,7 +107,8 @@ bool ActsAtOnce(const dialect::Command& command) {
       []<typename Command>(const Command& /*command*/) {
         using dialect::Query, dialect::Setting, dialect::Show, dialect::Transact;
         return !(std::same_as<Command, Query> || std::same_as<Command, Setting> ||
-                 std::same_as<Command, Show> || std::same_as<Command, Transact>);
+                 std::same_as<Command, Show> || std::same_as<Command, Transact> ||
+                 std::same_as<Command, dialect::CheckMirror>);
       },
       command);
 }
