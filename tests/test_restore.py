@@ -24,6 +24,28 @@ def test_a_mirror_goes_on_exactly_after_its_folder_is_lost(lake, tarn, mirror, b
     assert set(mirror.copies().values()) == {1}
 
 
+def test_a_key_index_newer_than_the_backup_hides_no_row(lake, tarn, db, mirror, bucket):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, n int)")
+    db.execute("INSERT INTO t VALUES (1, 0), (2, 0)")
+    mirror.flags = ["--to", bucket]
+    mirror.options["maintenance"] = "off"
+    mirror.once()
+    (lake.folder / "backup.lock").unlink()
+    (lake.folder / "backup.lock").mkdir()  # No later backup succeeds.
+    running = mirror.start()
+    for n in range(1, 13):  # Enough for a merge of runs.
+        db.execute(f"UPDATE t SET n = {n}")
+        mirror.await_equal(running)
+    running.stop()
+    (lake.folder / "backup.lock").rmdir()
+    for file in lake.folder.glob("catalog.db*"):
+        file.unlink()
+    tarn.run("restore", "--from", bucket)
+    tarn.run("run", "--once")
+    mirror.assert_equal()
+    assert mirror.copies() == {"public.t": 1}
+
+
 def test_what_sql_stored_is_restored(lake, tarn, bucket):
     tarn.run("init", "--warehouse", bucket)
     tarn.sql("CREATE TABLE t AS SELECT 1 AS n; CREATE VIEW v AS SELECT sum(n) FROM t")

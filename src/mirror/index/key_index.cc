@@ -67,6 +67,18 @@ std::vector<RunPtr> OpenRuns(const std::filesystem::path& folder) {
   return runs;
 }
 
+// A run leaves out rows whose deletion was committed, and a restored lake may have them again.
+bool LacksRows(const SortedRun& run, const std::vector<LiveFile*>& files) {
+  std::vector<int64_t> entries(files.size());
+  for (const Entry& entry : run.entries()) ++entries[entry.file];
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i] == nullptr) continue;
+    const auto deleted = static_cast<int64_t>(files[i]->deleted.cardinality());
+    if (entries[i] + deleted < files[i]->task.file.rows) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 KeyIndex::KeyIndex(std::filesystem::path folder, LiveFiles& files, Random& random)
@@ -78,8 +90,10 @@ KeyIndex::KeyIndex(std::filesystem::path folder, LiveFiles& files, Random& rando
   std::set<const LiveFile*> covered;
   for (const RunPtr& run : runs) {
     std::vector<LiveFile*> live = Bind(run).files;
+    const bool outdated = LacksRows(*run, live);
     std::erase(live, nullptr);
-    if (live.empty() || std::ranges::any_of(live, [&](auto* f) { return covered.contains(f); })) {
+    if (outdated || live.empty() ||
+        std::ranges::any_of(live, [&](auto* f) { return covered.contains(f); })) {
       run->RemoveFile();
     } else {
       covered.insert(live.begin(), live.end());

@@ -35,6 +35,7 @@ class KeyIndexTest : public testing::Test {
   void AddFile(uint32_t rows) {
     const std::string path = "file" + std::to_string(files_.size());
     files_[path].task.file.path = path;
+    files_[path].task.file.rows = rows;
     RunBuilder builder(folder(), random_, 100 * sizeof(Entry));
     for (uint32_t position = 0; position < rows; ++position) {
       const KeyHash key = Key(random_.Next() % kKeys);
@@ -128,6 +129,18 @@ TEST_F(KeyIndexTest, AMergeKeepsRowsWhoseDeletionACrashUndoes) {
   for (auto& [path, file] : files_) file.deleted -= std::exchange(file.uncommitted, {});
   Reopen();
   ExpectModel();
+}
+
+TEST_F(KeyIndexTest, AMergeIsGivenUpOnceARestoreBringsBackARowThatItDropped) {
+  for (int i = 0; i < 10; ++i) AddFile(100);
+  DeleteSome(true);
+  index_->Maintain();
+  Reopen();
+  ASSERT_TRUE(index_->FindUncovered().empty());
+  roaring::Roaring& deleted = files_["file3"].deleted;
+  ASSERT_TRUE(deleted.removeChecked(deleted.minimum()));
+  Reopen();
+  EXPECT_EQ(index_->FindUncovered().size(), 10);
 }
 
 TEST_F(KeyIndexTest, InputsLeftBesideTheirMergeDoNotCountTwice) {
