@@ -64,10 +64,11 @@ std::unique_ptr<arrow::util::Codec> MakeCodec(Compression compression) {
 
 class ArrowDecoder final : public Coder {
  public:
-  explicit ArrowDecoder(Compression compression)
-      : decoder_(Unwrap(MakeCodec(compression)->MakeDecompressor())) {}
+  explicit ArrowDecoder(Compression compression) : compression_(compression) {}
 
   Progress Run(std::string_view in, std::span<char> out) override {
+    // Making one costs a third as much as gunzipping a small file, which does not need it.
+    if (!decoder_) decoder_ = Unwrap(MakeCodec(compression_)->MakeDecompressor());
     if (decoder_->IsFinished()) {
       if (in.empty()) return {.ended = true};
       Check(decoder_->Reset());
@@ -80,6 +81,7 @@ class ArrowDecoder final : public Coder {
   }
 
  private:
+  Compression compression_;
   std::shared_ptr<arrow::util::Decompressor> decoder_;
 };
 

@@ -147,7 +147,8 @@ std::optional<Block> Blocks::Next() {
   }
   Block block{file_, std::exchange(pending_, end == 0 ? "" : pending_.substr(end)), line_};
   if (end > 0) block.text.resize(end);
-  line_ += CountLines(block.text, dialect.newline);
+  block.lines = CountLines(block.text, dialect.newline);
+  line_ += block.lines;
   if (const size_t last = block.text.find_last_not_of(" \t\r\n"); last != kNone)
     array_closed_ = block.text[last] == ']';
   if (!stream_ && dialect.in_array && !array_closed_) {

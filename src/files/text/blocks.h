@@ -29,6 +29,7 @@ struct Block {
   std::shared_ptr<const TextFile> file;
   std::string text;
   int64_t first_line = 1;
+  int64_t lines = 0;  // That end in it.
 };
 
 // Cuts a text file into blocks. For one thread at a time.

@@ -43,7 +43,10 @@ class Column {
 // Where `key` is among `fields`. Keys mostly come in one order, so `guess` is tried first.
 inline std::optional<size_t> FindKey(const std::vector<table::Field>& fields, std::string_view key,
                                      size_t guess) {
-  return guess < fields.size() && fields[guess].name == key ? guess : FindName(fields, key);
+  if (guess < fields.size() && fields[guess].name == key) return guess;
+  const std::optional<size_t> found = FindName(fields, key);
+  if (!found) return std::nullopt;
+  return *found;  // GCC copies a whole optional through memory, which stalls.
 }
 
 }  // namespace tarn::files

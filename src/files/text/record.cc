@@ -1,5 +1,6 @@
 #include "files/text/record.h"
 
+#include <array>
 #include <charconv>
 
 #include "base/error.h"
@@ -9,6 +10,12 @@ namespace tarn::files {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+
+constexpr std::array<bool, 256> kStopsString = [] {
+  std::array<bool, 256> stops{};
+  stops['"'] = stops['\''] = stops['\\'] = stops['\n'] = true;
+  return stops;
+}();
 
 void AppendUtf8(uint32_t code, std::string& out) {
   const int later = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -84,21 +91,19 @@ class Parser {
   void Value(std::string_view key, int depth) {
     const char first = Peek();
     const size_t start = at_;
-    const size_t index = record_.nodes.size();
-    Node node{.key = key};
+    std::vector<Node>& nodes = record_.nodes;
+    const size_t index = nodes.size();
+    nodes.emplace_back().key = key;
     if (first == '{' || first == '[' || (first == '(' && literal_)) {
       if (depth == kMaxNesting)
         throw Error(Code::kInvalid, "a value is nested over {} deep", kMaxNesting);
-      record_.nodes.emplace_back();
       Members(first == '{' ? '}' : first == '[' ? ']' : ')', depth + 1);
-      node.kind = first == '{' ? Node::Kind::kObject : Node::Kind::kList;
-      node.text = text_.substr(start, at_ - start);
+      nodes[index].kind = first == '{' ? Node::Kind::kObject : Node::Kind::kList;
+      nodes[index].text = text_.substr(start, at_ - start);
     } else {
-      Scalar(node);
-      record_.nodes.emplace_back();
+      Scalar(nodes[index]);
     }
-    node.end = static_cast<uint32_t>(record_.nodes.size());
-    record_.nodes[index] = node;
+    nodes[index].end = static_cast<uint32_t>(nodes.size());
   }
 
  private:
@@ -119,19 +124,25 @@ class Parser {
 
   void Members(char close, int depth) {
     for (++at_; Peek() != close;) {
-      Node key;
+      std::string_view key;
       if (close == '}') {
-        if (Peek() != '"' && !literal_) Expected("a name in double quotes");
-        Scalar(key);
+        key = Peek() == '"' ? Quoted('"') : OtherKey();
         if (Peek() != ':') Expected("a colon");
         ++at_;
       }
-      Value(key.text, depth);
+      Value(key, depth);
       if (Peek() == close) break;
       if (Peek() != ',') Expected(Format("a comma or {}", close));
       ++at_;
     }
     ++at_;
+  }
+
+  std::string_view OtherKey() {
+    if (!literal_) Expected("a name in double quotes");
+    Node key;
+    Scalar(key);
+    return key.text;
   }
 
   void Scalar(Node& node) {
@@ -142,17 +153,29 @@ class Parser {
       node.text = Quoted(first);
       return;
     }
-    while (at_ < text_.size() && IsWordByte(text_[at_])) ++at_;
-    node.text = text_.substr(start, at_ - start);
-    if (IsBareValue(node.text)) {
+    size_t end = start;
+    while (end < text_.size() && IsWordByte(text_[end])) ++end;
+    const std::string_view word = text_.substr(start, end - start);
+    if (IsBareValue(word)) {
       node.kind = Node::Kind::kBare;
-    } else if (node.text != "null" && (node.text != "NULL" || !literal_)) {
-      at_ = start;
+    } else if (word != "null" && (word != "NULL" || !literal_)) {
       Expected("a value");
     }
+    node.text = word;
+    at_ = end;
   }
 
+  // Most strings are plain, and end at their first quote.
   std::string_view Quoted(char quote) {
+    const size_t start = at_ + 1;
+    size_t end = start;
+    while (end < text_.size() && !kStopsString[static_cast<uint8_t>(text_[end])]) ++end;
+    if (end == text_.size() || text_[end] != quote) return AnyQuoted(quote);
+    at_ = end + 1;
+    return {&text_[start], end - start};
+  }
+
+  std::string_view AnyQuoted(char quote) {
     bool escaped = false;
     size_t end = at_ + 1;
     for (; end < text_.size() && text_[end] != quote; ++end) {

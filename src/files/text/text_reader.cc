@@ -4,6 +4,7 @@
 #include <arrow/array/builder_base.h>
 #include <arrow/record_batch.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/arrow_status.h"
@@ -44,8 +45,12 @@ class Decoder {
           "finer",
           Format("{} has times with nanoseconds, which are cut to microseconds", file_.url));
     };
+    // Blank lines must not reserve a cell in each of many columns.
+    const int64_t likely_rows =
+        std::min(block.lines + 1, std::ssize(block.text) / (std::ssize(plan.wanted.fields) + 1));
     for (const table::Field& field : plan.wanted.fields) {
       builders_.push_back(Unwrap(arrow::MakeBuilder(table::ToArrow(field.type), plan.pool)));
+      if (field.type.kind != Kind::kFixed) Check(builders_.back()->Reserve(likely_rows));
       columns_.emplace_back(field, *builders_.back(), notation_, file_.layout.dialect.json,
                             file_.expected.unseen);
     }
