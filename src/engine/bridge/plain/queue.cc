@@ -132,12 +132,14 @@ void PlainQueue::OpenAhead() {
   const files::Batch* batch = source_->batch();
   const int64_t window =
       batch != nullptr ? batch->at_once() : std::min(kMaxFilesOpening, 1 + files_read_);
+  // Requests that leave together cost both ends fewer wake-ups.
+  if (std::ssize(opening_) > window - window / 2) return;
   for (int64_t held = HeldBytes(opening_); std::ssize(opening_) < window && held < budget_bytes_;) {
     std::optional<storage::ObjectInfo> info = wanted_.Next();
     if (!info) break;
     const int64_t bytes = std::min(info->size * 4, 2 * files::kChunkBytes);
     held += bytes;
-    opening_.emplace_back(std::async(std::launch::async, &PlainQueue::Open, this, *std::move(info)),
+    opening_.emplace_back(openers_.Start([this, file = *std::move(info)] { return Open(file); }),
                           bytes);
   }
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/crew.h"
 #include "engine/bridge/file_scan.h"
 #include "engine/bridge/parquet_scan.h"
 #include "engine/bridge/plain/wanted_files.h"
@@ -56,10 +57,11 @@ class PlainQueue {
   uint64_t next_number_ = 0;
   std::exception_ptr failure_;
   std::shared_ptr<File> file_;
-  // Last, because destroying them waits for work that uses the rest. Each has the bytes that it may
-  // hold.
+  // Each has the bytes that it may hold.
   std::deque<std::pair<std::future<std::shared_ptr<File>>, int64_t>> opening_;
+  // These two are last, because destroying them waits for work that uses the rest.
   std::deque<std::pair<std::unique_ptr<Piece>, int64_t>> ready_;
+  Crew openers_;
 };
 
 }  // namespace tarn::engine
