@@ -140,6 +140,21 @@ def test_only_the_days_that_changed_are_read_again(tarn):
     table.follow("DELETE FROM e WHERE i % 10000 = 0", full="scattered")
 
 
+def test_groups_that_lie_among_changed_ones_keep_their_rows(tarn):
+    tarn.sql(
+        f"""CREATE TABLE e USING ICEBERG TBLPROPERTIES ({MERGE_ON_READ}) AS
+            SELECT i, nullif(i % 10, 0) AS a, 'b' || i % 3 AS b FROM range(90) r(i)"""
+    )
+    table = Dynamic(tarn, "SELECT a, b, avg(i) AS mean FROM e GROUP BY ALL")
+    places = "SELECT b, _file, _pos FROM d WHERE a = 4 ORDER BY b"
+    before = tarn.tuples(places)
+    table.follow("UPDATE e SET i = i + 1 WHERE a IN (2, 3, 5)")
+    table.follow("DELETE FROM e WHERE a IS NULL OR a = 3 OR (a = 5 AND b = 'b1')")
+    table.follow("INSERT INTO e VALUES (1, NULL, NULL), (2, 3, 'b0'), (3, 5, 'b0'), (4, 5, NULL)")
+    assert len(before) == 3
+    assert tarn.tuples(places) == before
+
+
 @pytest.mark.parametrize(
     ("query", "reason"),
     [

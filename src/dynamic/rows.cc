@@ -8,6 +8,8 @@
 namespace tarn::dynamic {
 namespace {
 
+constexpr int64_t kLeastDense = 2;  // Keys. The range of one holds no other.
+
 bool HoldsFloats(const table::Type& type) {
   return type.kind == table::TypeKind::kFloat || type.kind == table::TypeKind::kDouble ||
          std::ranges::any_of(type.children, HoldsFloats, &table::Field::type);
@@ -100,25 +102,40 @@ Keys::Keys(Workbench& bench, const std::string& rows, std::vector<bool> nested)
   }
 }
 
+std::string Keys::InRange(const std::vector<size_t>& places) const {
+  std::string where = "true";
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (nested_[i] || count_ == 0) continue;
+    const std::string column = Format("r.c{}", places[i]);
+    where += Format(
+        " AND ({0} BETWEEN struct_extract({1}, 'low{2}') AND struct_extract({1}, 'high{2}'){3})",
+        column, bounds_, i, known_[i] < count_ ? Format(" OR {} IS NULL", column) : "");
+  }
+  return where;
+}
+
 // DuckDB prunes by a join's keys only for `=`, and only if they are plain columns.
 std::string Keys::Clauses(const std::vector<size_t>& places, const std::string& also) const {
   std::string on = also.empty() ? "true" : also;
-  std::string where = "true";
   for (size_t i = 0; i < places.size(); ++i) {
-    const bool nulls = known_[i] < count_;
-    const std::string column = Format("r.c{}", places[i]);
-    on += Format(" AND {} {} k.c{}", column, nulls || nested_[i] ? "IS NOT DISTINCT FROM" : "=", i);
-    if (nested_[i] || count_ == 0) continue;
-    where += Format(
-        " AND ({0} BETWEEN struct_extract({1}, 'low{2}') AND struct_extract({1}, 'high{2}'){3})",
-        column, bounds_, i, nulls ? Format(" OR {} IS NULL", column) : "");
+    const bool plain = known_[i] == count_ && !nested_[i];
+    on += Format(" AND r.c{} {} k.c{}", places[i], plain ? "=" : "IS NOT DISTINCT FROM", i);
   }
-  return Format("ON {} WHERE {}", on, where);
+  return Format("ON {} WHERE {}", on, InRange(places));
+}
+
+void Keys::WidenIfDense(Workbench& bench, const std::string& groups,
+                        const std::vector<size_t>& places) {
+  if (count_ < kLeastDense) return;
+  widened_ = 2 * count_ >= bench.Numbers(Format("SELECT count(*) FROM ({}) r WHERE {}", groups,
+                                                InRange(places)))[0];
 }
 
 std::string Keys::Restrict(const std::string& rows, const std::vector<size_t>& places,
                            size_t width) const {
-  if (places.empty() && count_ > 0) return Format("SELECT {} FROM ({}) r", Columns(width), rows);
+  if (widened_ || (places.empty() && count_ > 0)) {
+    return Format("SELECT {} FROM ({}) r WHERE {}", Columns(width), rows, InRange(places));
+  }
   return Format("SELECT {} FROM ({}) r SEMI JOIN {} k {}", Columns(width), rows, table_,
                 Clauses(places));
 }

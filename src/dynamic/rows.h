@@ -58,16 +58,22 @@ class Keys {
   // For a join of rows `r`, whose keys are at `places`, with table() as `k`: ON and WHERE. The
   // second lets a scan skip files and row groups.
   std::string Clauses(const std::vector<size_t>& places, const std::string& also = "") const;
+  // Takes in every key within the range of these, if that at most doubles them among `groups`.
+  // Restrict() then needs no join.
+  void WidenIfDense(Workbench& bench, const std::string& groups, const std::vector<size_t>& places);
   // The first `width` columns of those `rows` that have one of these keys.
   std::string Restrict(const std::string& rows, const std::vector<size_t>& places,
                        size_t width) const;
 
  private:
+  std::string InRange(const std::vector<size_t>& places) const;
+
   std::vector<bool> nested_;
   std::string table_;
   std::vector<int64_t> known_;  // For each key, in how many rows it is not NULL.
   int64_t count_ = 0;
   std::string bounds_;
+  bool widened_ = false;
 };
 
 }  // namespace tarn::dynamic

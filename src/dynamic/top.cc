@@ -62,8 +62,9 @@ class TopChange {
         keys_(step_.keys.size()) {}
 
   Delta Recomputed(const Delta& of_child) {
-    const Keys keys = deriver_.KeysOf(step_, of_child);
+    Keys keys = deriver_.KeysOf(step_, of_child);
     if (keys.count() == 0) return {};
+    if (!Filters()) keys.WidenIfDense(deriver_.bench(), stored_, top_.keys);
     return {{Finish(Recompute(keys))}, {keys.Restrict(stored_, top_.keys, width_)}};
   }
 
@@ -98,6 +99,9 @@ class TopChange {
   }
 
  private:
+  // Then a group that is not stored may have been filtered out.
+  bool Filters() const { return std::ranges::any_of(top_.maps, &Step::filters); }
+
   // The step's columns, and then `dead` and `sure`.
   std::string Merge(const std::string& changed, const std::string& old,
                     const std::vector<Folding>& foldings) const {
@@ -122,13 +126,11 @@ class TopChange {
       dead = "false";
       alive = "true";
     }
-    // A group that is not stored may have been filtered out.
-    const bool filters = std::ranges::any_of(top_.maps, &Step::filters);
     return Format(
         "SELECT {0}, ({1}) AS dead, coalesce({2} AND (({1}) OR (({3}) AND {4})), false) AS sure "
         "FROM "
         "{5} d LEFT JOIN (SELECT DISTINCT {6}, true AS present FROM {7} r) s ON {8}",
-        after, dead, filters ? "s.present" : "true", alive, sure, changed, before, old, on);
+        after, dead, Filters() ? "s.present" : "true", alive, sure, changed, before, old, on);
   }
 
   std::string Recompute(const Keys& keys) {
