@@ -103,7 +103,17 @@ def test_it_maintains_a_table_that_asks(tarn):
     tarn.sql("; ".join(f"INSERT INTO small VALUES ({n})" for n in range(30)))
     with Server(tarn) as server:
         server.running.wait_until(lambda: len(tarn.sql("FROM small.files")) < 30, "a compaction")
+        assert server.metrics()["tarn_warnings_total"] == 0
     assert tarn.value("SELECT sum(n) FROM small") == 435
+
+
+def test_failed_maintenance_shows_in_the_metrics(tarn):
+    tarn.sql("CREATE TABLE small (n INT) TBLPROPERTIES ('tarn.maintenance' = 'auto')")
+    tarn.sql("; ".join(f"INSERT INTO small VALUES ({n})" for n in range(30)))
+    next(tarn.lake.folder.rglob("*.parquet")).unlink()
+    with Server(tarn) as server:
+        server.running.wait_until(lambda: server.metrics()["tarn_warnings_total"] > 0, "a warning")
+    assert tarn.value("SELECT count(*) FROM system.maintenance_log WHERE error IS NOT NULL") > 0
 
 
 def test_mirrors_make_room_for_more(tarn, postgres):

@@ -20,6 +20,7 @@ namespace {
 
 struct Screen {
   std::atomic<bool> json = false;
+  std::atomic<int64_t> troubles = 0;
   std::mutex mutex;
   std::string live_text;
   size_t live_rows = 0;
@@ -54,6 +55,7 @@ void PrintMessage(std::string_view level, std::string_view message) {
     return (*Captor())(Printable(message), level == "warning");
   }
   Screen& screen = TheScreen();
+  if (level != "info") ++screen.troubles;
   const std::scoped_lock lock(screen.mutex);
   if (screen.json) return Print(AsJson(level, message));
   const std::string label = level == "info" ? "" : Format("{}: ", level);
@@ -66,6 +68,7 @@ void PrintMessage(std::string_view level, std::string_view message) {
 void Notice(std::string_view message) { PrintMessage("info", message); }
 void Warning(std::string_view message) { PrintMessage("warning", message); }
 void Failure(std::string_view message) { PrintMessage("error", message); }
+int64_t CountTroubles() { return TheScreen().troubles; }
 
 void UseJson() { TheScreen().json = true; }
 

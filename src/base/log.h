@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@ namespace tarn::log {
 void Notice(std::string_view message);
 void Warning(std::string_view message);
 void Failure(std::string_view message);
+int64_t CountTroubles();  // The warnings and failures that were printed.
 
 // From now on, each message is one line of JSON, with its time and level.
 void UseJson();

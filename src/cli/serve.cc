@@ -130,6 +130,8 @@ int Serve(const catalog::LakeOptions& lake_options, const ServeOptions& options)
     AddClientMetrics(clients->counters(), page);
     page.Add("login_failures_total", "Logins with a wrong name or password.",
              static_cast<double>(logins.failures()));
+    page.Add("warnings_total", "Warnings and errors in the log.",
+             static_cast<double>(log::CountTroubles()));
     for (const int digit : {2, 4, 5}) {
       page.Add("http_replies_total", "Replies on the HTTP port.",
                static_cast<double>(http.replies.at(digit)), {{"status", Format("{}xx", digit)}});
