@@ -99,11 +99,10 @@ def plan_with_tarn(lake: Lake, table: str, day: int, count: int) -> tuple[float,
     with Session(Tarn(lake)) as session:
         start = time.perf_counter()
         plan = session.lines(f"EXPLAIN SELECT * FROM {table} WHERE {one_day(day)}")
-        end = time.perf_counter()
     whole = time.perf_counter() - launch
     if re.findall(r"Files Kept: (\d+)", "".join(plan)) != [str(count)]:
         raise RuntimeError(f"Tarn's plan does not keep {count} files")
-    return end - start, whole
+    return session.last_row_at - start, whole
 
 
 def measure(settings: Settings, lake: Lake, java: Java, layout: str, day: int) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from typing import Any, Self
 
 from harness.tarn import Tarn
@@ -22,6 +23,7 @@ class Session:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self.last_row_at = 0.0  # By time.perf_counter().
         self.run("SELECT 1")
 
     def __enter__(self) -> Self:
@@ -39,6 +41,7 @@ class Session:
             if _END in line:
                 return lines
             lines.append(line)
+            self.last_row_at = time.perf_counter()
         raise RuntimeError(f"tarn failed on {statement}")
 
     def run(self, statement: str) -> Rows:
