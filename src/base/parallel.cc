@@ -24,7 +24,8 @@ void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>
   };
   {
     std::vector<std::jthread> helpers;
-    for (size_t started = 1; started < std::min(count, threads); ++started) {
+    // Items that find their answer in a cache end sooner than a thread starts.
+    for (size_t started = 1; started < std::min(count, threads) && next < count; ++started) {
       try {
         helpers.emplace_back(drain);
       } catch (const std::system_error&) {

@@ -1,5 +1,7 @@
 #include "codec/avro_file.h"
 
+#include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -30,7 +32,7 @@ constexpr size_t kBatchBytes = kMaxAvroBlockBytes >> 10;
 struct Block {
   uint64_t records = 0;
   std::string_view stored;
-  std::string contents;
+  std::optional<std::string> contents;  // Between its decompression and its reading.
 };
 
 // One block, and as many more as fit in `max_bytes` together with it.
@@ -48,15 +50,39 @@ std::vector<Block> TakeBlocks(AvroDecoder& file, const AvroHead& head, size_t ma
   return blocks;
 }
 
-void ReadRecords(const Block& block, const std::function<void(AvroDecoder&)>& read) {
-  AvroDecoder in(block.contents);
-  uint64_t records = block.records;
-  if (records <= block.contents.size()) {
+void ReadRecords(std::string_view contents, uint64_t records,
+                 const std::function<void(AvroDecoder&)>& read) {
+  AvroDecoder in(contents);
+  if (records <= contents.size()) {
     for (; records > 0; --records) read(in);
   }
   if (records > 0 || in.remaining() > 0) {
     throw Error(Code::kCorrupt, "an Avro block does not hold the records that it counts");
   }
+}
+
+// A thread that has decompressed a block reads all that are ready, unless another is doing so. None
+// waits, and a block's memory serves a later one.
+void ReadBlocks(std::vector<Block> blocks, const AvroHead& head,
+                const std::function<void(AvroDecoder&)>& read, size_t threads) {
+  std::mutex mutex;
+  auto next = blocks.begin();
+  bool reading = false;
+  ParallelFor(blocks.size(), threads, [&](size_t i) {
+    std::string contents = head.Decompress(blocks[i].stored);
+    std::unique_lock lock(mutex);
+    blocks[i].contents = std::move(contents);
+    if (std::exchange(reading, true)) return;
+    while (next != blocks.end()) {
+      const std::optional<std::string> ready = std::exchange(next->contents, std::nullopt);
+      if (!ready) break;
+      const uint64_t records = next++->records;
+      lock.unlock();
+      ReadRecords(*ready, records, read);
+      lock.lock();
+    }
+    reading = false;
+  });
 }
 
 }  // namespace
@@ -95,10 +121,7 @@ void AvroReader::ForEach(const std::function<void(AvroDecoder&)>& read, size_t t
   const bool batched = threads > 1 && header().at("avro.codec") == "deflate";
   AvroDecoder file(blocks_);
   while (file.remaining() > 0) {
-    std::vector<Block> blocks = TakeBlocks(file, head_, batched ? kBatchBytes : 0);
-    ParallelFor(blocks.size(), threads,
-                [&](size_t i) { blocks[i].contents = head_.Decompress(blocks[i].stored); });
-    for (const Block& block : blocks) ReadRecords(block, read);
+    ReadBlocks(TakeBlocks(file, head_, batched ? kBatchBytes : 0), head_, read, threads);
   }
 }
 

@@ -51,7 +51,7 @@ class AvroReader {
 
   const AvroHeader& header() const { return head_.header(); }
   const AvroType& schema() const { return head_.schema(); }
-  // `read` must consume exactly one record. It runs on this thread; others help to decompress.
+  // `read` must consume exactly one record. It gets them in order, on one thread at a time.
   void ForEach(const std::function<void(AvroDecoder&)>& read, size_t threads = 1) const;
 
  private:

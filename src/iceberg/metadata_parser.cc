@@ -42,11 +42,12 @@ T TakeRequired(Json& object, std::string_view key) {
 }
 
 Properties TakeProperties(Json& object, std::string_view key) {
-  const Json members = Take(object, key);
+  Json members = Take(object, key);
   Properties properties;
   for (const auto& [name, value] : members.items()) {
+    auto* text = value.get_ptr<std::string*>();
     properties.emplace_hint(properties.end(), name,
-                            value.is_string() ? value.get<std::string>() : value.dump());
+                            text != nullptr ? std::move(*text) : value.dump());
   }
   return properties;
 }

@@ -44,9 +44,9 @@ std::string Snappy(std::string_view bytes) {
   return out;
 }
 
-std::vector<int64_t> ReadLongs(const std::string& file) {
+std::vector<int64_t> ReadLongs(const std::string& file, size_t threads = 1) {
   std::vector<int64_t> values;
-  AvroReader(file).ForEach([&](AvroDecoder& in) { values.push_back(in.ReadLong()); });
+  AvroReader(file).ForEach([&](AvroDecoder& in) { values.push_back(in.ReadLong()); }, threads);
   return values;
 }
 
@@ -72,6 +72,7 @@ TEST(Avro, KeepsRecordsAndSchemaTextAcrossBlocks) {
   for (const int64_t value : values) writer.StartRecord().WriteLong(value);
   const std::string file = writer.Finish();
   EXPECT_EQ(ReadLongs(file), values);
+  EXPECT_EQ(ReadLongs(file, 4), values);
   EXPECT_EQ(AvroReader(file).header().at("avro.schema"), schema);
   EXPECT_EQ(AvroReader(file).header().at("k"), "v");
 }
