@@ -26,6 +26,8 @@ constexpr int64_t kTailBytes = 8;
 constexpr int64_t kMaxBytes = 64 << 20;  // Of a footer or a chunk, which are held whole.
 // Past this, a chunk would take much room, and decompresses about as fast as it is read.
 constexpr int64_t kMaxRatio = 16;
+// Unless it is this small: DuckDB makes a new decompressor for each page, however little it holds.
+constexpr int64_t kSmallBytes = 1 << 20;
 
 // The size in `header`'s field `id`, which must fit within `most`.
 size_t SizeIn(const ThriftStruct& header, int id, size_t most) {
@@ -109,10 +111,9 @@ void ExpandedParquet::Read(int64_t offset, std::span<char> into) const {
     } else if (offset % kSlotBytes > INT32_MAX) {
       std::ranges::fill(part, '\0');  // A reader that guesses where the footer starts comes here.
     } else {
-      const auto number = static_cast<size_t>((offset - SlotAt(0)) / kSlotBytes);
-      const Chunk& chunk = chunks_[number];
+      const Chunk& chunk = chunks_[static_cast<size_t>((offset - SlotAt(0)) / kSlotBytes)];
       std::string pages;
-      keep_(number, chunk.expanded_bytes, offset % kSlotBytes, part,
+      keep_(chunk.start, chunk.expanded_bytes, offset % kSlotBytes, part,
             [&](int64_t from, std::span<char> to) {
               if (pages.empty()) pages = Expand(chunk);
               CopyFrom(pages, from, to);
@@ -140,8 +141,8 @@ void ExpandedParquet::Relocate(ThriftStruct& column) {
   const int64_t stored = metadata.Integer(kCompressedBytes);
   const int64_t whole = metadata.Integer(kUncompressedBytes);
   if ((codec != kGzipCodec && codec != kZstdCodec) || stored <= 0 || stored > kMaxBytes ||
-      whole <= 0 || whole > std::min(kMaxBytes, stored * kMaxRatio) || start < std::ssize(kMagic) ||
-      start > original_size_ - stored) {
+      whole <= 0 || whole > std::clamp(stored * kMaxRatio, kSmallBytes, kMaxBytes) ||
+      start < std::ssize(kMagic) || start > original_size_ - stored) {
     return;
   }
   const int64_t slot = SlotAt(chunks_.size());

@@ -24,8 +24,9 @@ class ExpandedParquet {
   static constexpr int64_t kSlotBytes = int64_t{1} << 32;
 
   using Fetch = std::function<void(int64_t offset, std::span<char> into)>;
-  // Reads from the chunk `number`, as `make` would. It is `size` bytes long, or rarely more.
-  using Keep = std::function<void(size_t number, int64_t size, int64_t offset, std::span<char> into,
+  // Reads from the chunk that the original has at `start`, as `make` would. It is `size` bytes
+  // long, or rarely more.
+  using Keep = std::function<void(int64_t start, int64_t size, int64_t offset, std::span<char> into,
                                   const Fetch& make)>;
 
   // Null if there is nothing to gain, or the footer is encrypted or damaged.

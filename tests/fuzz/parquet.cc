@@ -35,7 +35,7 @@ void Expand(std::string_view bytes) {
       [&](int64_t offset, std::span<char> into) {
         TARN_CHECK(bytes.copy(into.data(), into.size(), offset) == into.size());
       },
-      [](size_t, int64_t, int64_t offset, std::span<char> into, const auto& make) {
+      [](int64_t, int64_t, int64_t offset, std::span<char> into, const auto& make) {
         make(offset, into);
       });
   std::string into(200, '\0');

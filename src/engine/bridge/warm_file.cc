@@ -65,10 +65,10 @@ std::unique_ptr<codec::ExpandedParquet> OpenWarm(const FileRequest& request) {
     const auto fetch = [&](int64_t from, std::span<char> to) { store.ReadAt(file.path, from, to); };
     local ? fetch(offset, into) : cache->Read(key, file.size_bytes, offset, into, fetch);
   };
-  const auto keep = [cache, key, &file](size_t number, int64_t size, int64_t offset,
+  const auto keep = [cache, key, &file](int64_t start, int64_t size, int64_t offset,
                                         std::span<char> into, const DiskCache::Fetch& make) {
     try {
-      cache->Read(Format("chunk {} of {} {}", number, key, file.size_bytes), size, offset, into,
+      cache->Read(Format("chunk at {} of {} {}", start, key, file.size_bytes), size, offset, into,
                   make, DiskCache::Room::kSpare);
     } catch (const Error& error) {
       if (error.code() != Code::kCorrupt) throw;

@@ -1,7 +1,9 @@
 #include "codec/expanded_parquet.h"
 
+#include <arrow/array/util.h>
 #include <arrow/io/memory.h>
 #include <arrow/json/from_string.h>
+#include <arrow/scalar.h>
 #include <arrow/table.h>
 #include <gtest/gtest.h>
 #include <parquet/arrow/reader.h>
@@ -69,7 +71,7 @@ std::unique_ptr<ExpandedParquet> Open(const std::string& bytes) {
       [&bytes](int64_t offset, std::span<char> into) {
         EXPECT_EQ(bytes.copy(into.data(), into.size(), offset), into.size());
       },
-      [](size_t, int64_t, int64_t offset, std::span<char> into, const auto& make) {
+      [](int64_t, int64_t, int64_t offset, std::span<char> into, const auto& make) {
         make(offset, into);
       });
 }
@@ -101,6 +103,20 @@ TEST(ExpandedParquet, LeavesOtherFilesAlone) {
   EXPECT_EQ(Open(bytes.substr(0, bytes.size() - 1)), nullptr);
   EXPECT_EQ(Open(bytes.replace(bytes.size() - 8, 4, "\x05\0\0\0", 4)), nullptr);
   EXPECT_EQ(Open("PAR1"), nullptr);
+}
+
+TEST(ExpandedParquet, ExpandsAChunkThatCompressesVeryWellOnlyIfItIsSmall) {
+  for (const int64_t rows : {100'000, 200'000}) {
+    const auto table =
+        arrow::Table::Make(arrow::schema({{"n", arrow::int64()}}),
+                           {Unwrap(arrow::MakeArrayFromScalar(arrow::Int64Scalar(7), rows))});
+    parquet::WriterProperties::Builder options;
+    options.compression(arrow::Compression::ZSTD)->disable_dictionary();
+    const auto out = Unwrap(arrow::io::BufferOutputStream::Create());
+    Check(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), out, rows,
+                                     options.build()));
+    EXPECT_EQ(Open(Unwrap(out->Finish())->ToString()) != nullptr, rows == 100'000);
+  }
 }
 
 TEST(ExpandedParquet, ADamagedPageIsAnError) {
