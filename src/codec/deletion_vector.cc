@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <new>
 #include <utility>
 
 #include "base/error.h"
@@ -91,6 +93,23 @@ roaring::Roaring64Map DecodeBareVector(std::string_view body) {
   body.remove_prefix(kMagic.size());
   CheckBitmaps(body);
   return roaring::Roaring64Map::readSafe(body.data(), body.size());
+}
+
+// Only a bitmap of 32 bits gives these in bulk. The portable form has it after a count and a key.
+std::vector<uint8_t> ToBits(const roaring::Roaring64Map& positions) {
+  constexpr size_t kHeadBytes = sizeof(uint64_t) + kWordBytes;
+  if (positions.isEmpty()) return {};
+  TARN_CHECK(std::in_range<uint32_t>(positions.maximum()));
+  std::vector<char> portable(positions.getSizeInBytes());
+  positions.write(portable.data());
+  const auto low = roaring::Roaring::readSafe(&portable[kHeadBytes], portable.size() - kHeadBytes);
+  const std::unique_ptr<roaring::api::bitset_t, decltype(&roaring::api::bitset_free)> bits(
+      roaring::api::bitset_create(), roaring::api::bitset_free);
+  if (!bits || !roaring::api::roaring_bitmap_to_bitset(&low.roaring, bits.get())) {
+    throw std::bad_alloc();
+  }
+  const auto* bytes = reinterpret_cast<const uint8_t*>(bits->array);
+  return {bytes, bytes + roaring::api::bitset_size_in_bytes(bits.get())};
 }
 
 }  // namespace tarn::codec

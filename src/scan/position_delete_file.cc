@@ -5,8 +5,8 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 
+#include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -34,28 +34,26 @@ void AddBatch(const arrow::RecordBatch& batch, const table::DataFile& file, Bitm
   const int32_t* indices = coded != nullptr ? coded->data()->GetValues<int32_t>(1) : nullptr;
   const auto& names =
       dynamic_cast<const arrow::BinaryArray&>(coded != nullptr ? *coded->dictionary() : *paths);
-  roaring::Roaring64Map* bitmap = nullptr;
-  int64_t added = 0;
-  const auto add_until = [&](int64_t end) {
-    const int64_t start = std::exchange(added, end);
-    const auto* values = reinterpret_cast<const uint64_t*>(positions.raw_values());
-    if (end > start) bitmap->addMany(end - start, values + start);
+  const std::span<const int64_t> values(positions.raw_values(), batch.num_rows());
+  const auto refuse = [&file] {
+    throw Error(Code::kCorrupt, "the position delete file {} has a row that names no position",
+                file.path);
   };
-  int64_t last = 0;
-  for (int64_t row = 0; row < batch.num_rows(); ++row) {
-    const int64_t name = indices != nullptr ? indices[row] : row;
-    if (paths->IsNull(row) || positions.IsNull(row) || positions.Value(row) < 0 || name < 0 ||
-        name >= names.length()) {
-      throw Error(Code::kCorrupt, "the position delete file {} has a row that names no position",
-                  file.path);
+  if (paths->null_count() > 0 || positions.null_count() > 0) refuse();
+  for (size_t start = 0, end = 0; start < values.size(); start = end) {
+    const int64_t name = indices != nullptr ? indices[start] : static_cast<int64_t>(start);
+    if (name < 0 || name >= names.length()) refuse();
+    const std::string_view path = names.GetView(name);
+    for (; end < values.size(); ++end) {
+      if (indices != nullptr ? indices[end] != name
+                             : names.GetView(static_cast<int64_t>(end)) != path) {
+        break;
+      }
+      if (values[end] < 0) refuse();
     }
-    if (row == 0 || (name != last && names.GetView(name) != names.GetView(last))) {
-      add_until(row);
-      bitmap = &bitmaps[names.GetString(name)];
-    }
-    last = name;
+    bitmaps[std::string(path)].addMany(end - start,
+                                       reinterpret_cast<const uint64_t*>(&values[start]));
   }
-  add_until(batch.num_rows());
 }
 
 }  // namespace

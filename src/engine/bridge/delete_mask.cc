@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "codec/deletion_vector.h"
+
 namespace tarn::engine {
 namespace {
 
@@ -58,14 +60,7 @@ constexpr auto kSurvivors = [] {
 // It takes no branch for a row, where the other mispredicts one for each that is deleted.
 class DenseMask : public duckdb::DeleteFilter {
  public:
-  explicit DenseMask(const roaring::Roaring64Map& deleted) : bytes_((deleted.maximum() / 8) + 1) {
-    deleted.iterate(
-        [](uint64_t position, void* bytes) {
-          static_cast<uint8_t*>(bytes)[position / 8] |= 1U << (position % 8);
-          return true;
-        },
-        bytes_.data());
-  }
+  explicit DenseMask(const roaring::Roaring64Map& deleted) : bytes_(codec::ToBits(deleted)) {}
 
   idx_t Filter(duckdb::row_t first_row, idx_t count, duckdb::SelectionVector& live) override {
     const auto first = static_cast<uint64_t>(first_row);

@@ -159,11 +159,11 @@ void FileQueue::OpenAhead() {
     }
     const bool read = NeedsReading(*request);
     const bool waits = read || !task.deletes.own().empty() || task.deletes.shared().files;
-    const auto launch = waits ? std::launch::async : std::launch::deferred;
+    auto open = [this, wanted = *std::move(request)] { return Open(wanted); };
     ahead_.push_back({.task = &task,
                       .read = read,
-                      .file = std::async(
-                          launch, [this, wanted = *std::move(request)] { return Open(wanted); })});
+                      .file = waits ? openers_.Start(std::move(open))
+                                    : std::async(std::launch::deferred, std::move(open))});
   }
 }
 
@@ -176,6 +176,7 @@ bool FileQueue::NextFile() {
   ahead_.pop_front();
   task_ = next.task;
   file_ = next.file.get();
+  first_number_ = next_number_;
   ++files_used_;
   if (next.read) {
     ++files_read_;
@@ -192,6 +193,8 @@ FileQueue::Turn FileQueue::Next(duckdb::ExecutionContext& execution) {
     do {
       std::unique_ptr<Piece> piece = file_ ? file_->NextPiece(execution) : nullptr;
       if (!piece) continue;
+      // A thread has come back for more of this file, so the next is likely to be needed too.
+      if (next_number_ - first_number_ == request_.env.threads) OpenAhead();
       const double rows = static_cast<double>(passed_rows_) +
                           (file_->Progress() * static_cast<double>(task_->file.rows));
       progress_ = rows / static_cast<double>(std::max<int64_t>(planned_rows_, 1));

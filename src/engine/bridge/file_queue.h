@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/crew.h"
 #include "engine/bridge/file_scan.h"
 #include "engine/bridge/parquet_scan.h"
 #include "engine/bridge/table_scan.h"
@@ -74,11 +75,13 @@ class FileQueue {
   size_t next_task_ = 0;
   size_t files_used_ = 0;
   uint64_t next_number_ = 0;
+  uint64_t first_number_ = 0;  // Of the current file's pieces.
   int64_t passed_rows_ = 0;
   std::exception_ptr failure_;
   const table::ScanTask* task_ = nullptr;
   std::unique_ptr<FileScan> file_;
-  std::deque<Opening> ahead_;  // Last, because destroying it waits for work that uses the rest.
+  std::deque<Opening> ahead_;
+  Crew openers_;  // Last, because destroying it waits for work that uses the rest.
 };
 
 }  // namespace tarn::engine

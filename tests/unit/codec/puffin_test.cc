@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/random.h"
 #include "codec/compression.h"
 #include "codec/deletion_vector.h"
 #include "support/errors.h"
@@ -52,6 +53,26 @@ TEST(Puffin, AFooterListsItsBlobsAndNoneOutsideTheFile) {
   EXPECT_THAT(ListPuffinBlobs("PFA1abc" + footer), testing::Optional(testing::ElementsAre(blob)));
   EXPECT_THAT([&] { ListPuffinBlobs("PFA1ab" + footer); }, ThrowsError(Code::kCorrupt, "outside"));
   EXPECT_THAT([&] { ListPuffinBlobs("PFA1" + footer.substr(6)); }, ThrowsError(Code::kCorrupt));
+}
+
+TEST(DeletionVector, GivesABitForEachPositionOfEveryKindOfContainer) {
+  EXPECT_TRUE(ToBits({}).empty());
+  Random random(1);
+  for (const uint64_t last : {0, 63, 64, 65'535, 65'536, 131'072, 150'000, 150'016}) {
+    for (const uint64_t one_in : {1, 2, 100}) {  // Runs, bitsets and arrays.
+      roaring::Roaring64Map positions{last};
+      for (uint64_t i = 0; i < last; ++i) {
+        if (random.Next() % one_in == 0) positions.add(i);
+      }
+      positions.runOptimize();
+      const std::vector<uint8_t> bits = ToBits(positions);
+      roaring::Roaring64Map found;
+      for (uint64_t i = 0; i < bits.size() * 8; ++i) {
+        if (((bits[i / 8] >> (i % 8)) & 1) != 0) found.add(i);
+      }
+      EXPECT_TRUE(found == positions) << last << " " << one_in;
+    }
+  }
 }
 
 }  // namespace
