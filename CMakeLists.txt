@@ -40,7 +40,7 @@ target_link_libraries(scan_test PRIVATE tarn_write)
 
 tarn_layer(files tarn_scan tarn_write lzma iconv)
 
-tarn_layer(iceberg tarn_scan)
+tarn_layer(iceberg tarn_scan simdjson)
 
 tarn_layer(delta tarn_files)
 

@@ -25,6 +25,7 @@ dependencies:
   - libsqlite=3.54.1
   - croaring=4.7.0
   - nlohmann_json=3.12.0
+  - simdjson=4.6.11
   - cli11=2.7.2
   - openssl=3.6.5
   - xxhash=0.8.3

@@ -5,6 +5,7 @@
 #include "base/json_integer.h"
 #include "base/text.h"
 #include "codec/compression.h"
+#include "iceberg/json_reader.h"
 #include "iceberg/json_tree.h"
 #include "iceberg/metadata.h"
 #include "iceberg/paths.h"
@@ -16,6 +17,11 @@ using Json = nlohmann::json;
 using table::FieldId;
 
 constexpr size_t kMaxGunzippedBytes = size_t{512} << 20;
+
+// These grow with every commit.
+constexpr std::string_view kSnapshots = "snapshots";
+constexpr std::string_view kSnapshotLog = "snapshot-log";
+constexpr std::string_view kMetadataLog = "metadata-log";
 
 // Members are taken out of an object as they are read, which leaves the ones that are not known.
 // Null if absent.
@@ -119,10 +125,10 @@ void TakeSpecs(Json& json, Metadata& metadata) {
   }
 }
 
-void TakeSnapshots(Json& json, Metadata& metadata) {
-  for (Json& snapshot : Take(json, "snapshots")) {
+void TakeSnapshots(Json& json, const TakeItems& items, Metadata& metadata) {
+  items(kSnapshots, [&](Json& snapshot) {
     metadata.snapshots.push_back(std::make_shared<Snapshot>(ReadSnapshot(snapshot)));
-  }
+  });
   Json refs = Take(json, "refs");
   for (const auto& [name, ref] : refs.items()) metadata.refs[name] = ReadRef(ref);
   const auto current = TakeOptional<SnapshotId>(json, "current-snapshot-id");
@@ -134,16 +140,16 @@ void TakeSnapshots(Json& json, Metadata& metadata) {
   }
 }
 
-void TakeLogs(Json& json, Metadata& metadata) {
-  for (Json& entry : Take(json, "snapshot-log")) {
+void TakeLogs(const TakeItems& items, Metadata& metadata) {
+  items(kSnapshotLog, [&](Json& entry) {
     metadata.snapshot_log.push_back(
         {.timestamp_ms = TakeRequired<int64_t>(entry, "timestamp-ms"),
          .snapshot_id = TakeRequired<SnapshotId>(entry, "snapshot-id")});
-  }
-  for (Json& entry : Take(json, "metadata-log")) {
+  });
+  items(kMetadataLog, [&](Json& entry) {
     metadata.metadata_log.push_back({.timestamp_ms = TakeRequired<int64_t>(entry, "timestamp-ms"),
                                      .file = TakeRequired<std::string>(entry, "metadata-file")});
-  }
+  });
 }
 
 // Early writers of format v3 left the member out.
@@ -168,7 +174,7 @@ void RefuseEncryption(const Json& json, const Metadata& metadata) {
   }
 }
 
-void TakeMetadata(Json& json, Metadata& metadata) {
+void TakeMetadata(Json& json, const TakeItems& items, Metadata& metadata) {
   const auto version = TakeRequired<int64_t>(json, "format-version");
   if (version < 1 || version > kMaxFormatVersion) {
     throw Error(Code::kUnsupported, "it has Iceberg format v{}, and Tarn reads only v1 to v{}",
@@ -184,9 +190,9 @@ void TakeMetadata(Json& json, Metadata& metadata) {
   TakeSchemas(json, metadata);
   TakeSpecs(json, metadata);
   TakeSortOrders(json, metadata);
-  TakeSnapshots(json, metadata);
+  TakeSnapshots(json, items, metadata);
   metadata.next_row_id = TakeNextRowId(json, metadata);
-  TakeLogs(json, metadata);
+  TakeLogs(items, metadata);
   metadata.other_fields = Rest(json);
 }
 
@@ -253,7 +259,8 @@ Metadata ParseMetadata(std::string_view bytes, const std::string& file) {
       bytes = gunzipped;
     }
     Metadata metadata{.file = file};
-    ReadJson(bytes, [&](Json& json) { TakeMetadata(json, metadata); });
+    ReadJson(bytes, {kSnapshots, kSnapshotLog, kMetadataLog},
+             [&](Json& json, const TakeItems& items) { TakeMetadata(json, items, metadata); });
     return metadata;
   } catch (const Error& error) {
     throw Error(error.code(), "cannot read the table metadata {}: {}", file, error.what());

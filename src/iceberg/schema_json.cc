@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json_integer.h"
 #include "iceberg/default_value.h"
+#include "iceberg/json_reader.h"
 #include "iceberg/json_text.h"
 #include "iceberg/json_tree.h"
 
@@ -140,28 +141,7 @@ table::NameMapping ReadNameMapping(const Json& json) {
   return mapping;
 }
 
-void CheckDepth(const Json& json, int depth) {
-  if (!json.is_structured()) return;
-  if (depth >= kMaxJsonDepth) {
-    throw Error(Code::kCorrupt, "JSON is nested over {} levels deep", kMaxJsonDepth);
-  }
-  for (const Json& child : json) CheckDepth(child, depth + 1);
-}
-
 }  // namespace
-
-void ReadJson(std::string_view text, const std::function<void(Json&)>& read) {
-  try {
-    Json json = Json::parse(text);
-    CheckDepth(json, 0);
-    read(json);
-  } catch (const Json::parse_error& error) {
-    // Its text quotes the input, which may be any file.
-    throw Error(Code::kCorrupt, "malformed JSON at byte {}", error.byte);
-  } catch (const Json::exception& error) {
-    throw Error(Code::kCorrupt, "unexpected JSON ({})", error.what());
-  }
-}
 
 SchemaVersion ReadSchemaVersion(const Json& json) {
   SchemaVersion version{.id = json::ValueAs<int32_t>(json.value("schema-id", Json(0))),

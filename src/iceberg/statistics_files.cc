@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_integer.h"
-#include "iceberg/json_tree.h"
+#include "iceberg/json_reader.h"
 
 namespace tarn::iceberg {
 namespace {

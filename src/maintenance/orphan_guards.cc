@@ -8,7 +8,7 @@
 #include "catalog/catalog.h"
 #include "catalog/location.h"
 #include "catalog/metadata_name.h"
-#include "iceberg/json_tree.h"
+#include "iceberg/json_reader.h"
 #include "maintenance/files.h"
 #include "storage/url.h"
 #include "table/data_file.h"
