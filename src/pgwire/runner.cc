@@ -48,7 +48,8 @@ void Runner::Configure(const std::vector<std::pair<std::string, std::string>>& s
     if (settings_.Has(name)) {
       settings_.Set(name, value);
     } else {
-      backend_.Ask(Format("SET {} = {}", QuoteName(name), QuoteString(value)));
+      startup_.push_back(Format("SET {} = {}", QuoteName(name), QuoteString(value)));
+      backend_.Ask(startup_.back());
     }
   }
   settings_.KeepAsInitial();
@@ -157,6 +158,7 @@ bool Runner::RunSessionStatement(const Tokens& tokens, bool more) {
     }
     cursors_.clear();
     backend_.Reset();
+    for (const std::string& statement : startup_) backend_.Ask(statement);
     settings_.Refresh();
   }
   if (tokens[0].IsAny({"discard", "reset"}) && all) {

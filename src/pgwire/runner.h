@@ -70,6 +70,7 @@ class Runner {
   SpoolSpace spool_space_;
   Backend backend_;
   Settings settings_;
+  std::vector<std::string> startup_;  // Gives a new connection the engine's startup settings.
   Transaction transaction_{backend_, settings_};
   std::map<std::string, Cursor> cursors_;
 };

@@ -173,6 +173,14 @@ def test_settings_and_notices(server):
         assert value(ana, "SELECT to_regclass('mine')") is None
 
 
+def test_discard_all_restores_the_engines_startup_settings(server):
+    with server.connect("ana", options="-c integer_division=true") as ana:
+        ana.execute("SET integer_division = false")
+        assert value(ana, "SELECT 7 / 2") == 3.5
+        ana.execute("DISCARD ALL")
+        assert value(ana, "SELECT 7 / 2") == 3
+
+
 def test_cancel_and_statement_timeout(server, con):
     done = threading.Event()
 
