@@ -108,6 +108,11 @@ def test_what_is_not_known_is_refused_by_name(tarn, hudi):
         assert value in tarn.refusal("FROM t")
 
 
+def test_javas_escapes_in_properties_are_read(tarn, hudi):
+    hudi.configure(table_type=r"caf\u00E9\:\uD83D\uDE00")
+    assert "café:\U0001f600" in tarn.refusal(f"FROM {hudi.source}")
+
+
 def test_one_query_joins_four_formats(tarn, hudi, delta, tmp_path):
     delta.write({"k": ["k1", "k2"], "n": [1, 2]})
     (tmp_path / "words.csv").write_text("n,word\n1,uno\n2,dos\n")

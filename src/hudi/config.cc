@@ -15,17 +15,27 @@ namespace {
 
 using Properties = std::map<std::string, std::string>;
 
+// Reads `prefix` and four hexadecimal digits, if they come next.
+bool ReadCodeUnit(std::string_view& text, std::string_view prefix, std::u16string& units) {
+  if (!text.starts_with(prefix) || text.size() < prefix.size() + 4) return false;
+  const std::string_view digits = text.substr(prefix.size(), 4);
+  uint16_t unit = 0;
+  if (std::from_chars(digits.begin(), digits.end(), unit, 16).ptr != digits.end()) return false;
+  units += static_cast<char16_t>(unit);
+  text.remove_prefix(prefix.size() + 4);
+  return true;
+}
+
 // Reads the character after a backslash.
 void Unescape(std::string_view& text, std::string& out) {
+  if (std::u16string units; ReadCodeUnit(text, "u", units)) {
+    if (units[0] >= 0xD800 && units[0] < 0xDC00) ReadCodeUnit(text, "\\u", units);
+    out += arrow::util::UTF16StringToUTF8(units).ValueOr("?");
+    return;
+  }
   const char c = text.front();
   text.remove_prefix(1);
-  uint32_t code = 0;
-  if (c == 'u' && text.size() >= 4 &&
-      std::from_chars(text.data(), text.data() + 4, code, 16).ptr == text.data() + 4) {
-    text.remove_prefix(4);
-    const auto unit = static_cast<char16_t>(code);
-    out += arrow::util::UTF16StringToUTF8({&unit, 1}).ValueOr("?");
-  } else if (c == '\n' || c == '\r') {
+  if (c == '\n' || c == '\r') {
     text.remove_prefix(std::min(text.find_first_not_of("\n \t"), text.size()));
   } else {
     out += c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c;
