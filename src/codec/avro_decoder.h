@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "codec/avro_schema.h"
 
@@ -59,6 +60,11 @@ class AvroDecoder {
   int64_t ReadInteger(const AvroType& type) {
     if (type.kind != AvroType::Kind::kInt) Expect(type, AvroType::Kind::kLong);
     return ReadLong();
+  }
+  int32_t ReadInt32(const AvroType& type) {
+    const int64_t value = ReadInteger(type);
+    if (!std::in_range<int32_t>(value)) Fail("a number does not fit in 32 bits");
+    return static_cast<int32_t>(value);
   }
   bool ReadBoolean(const AvroType& type);
   double ReadFloating(const AvroType& type);

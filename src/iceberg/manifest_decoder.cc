@@ -44,7 +44,8 @@ std::vector<T> ReadIntegers(AvroDecoder& in, const AvroType& array) {
   std::vector<T> values;
   in.ReadItems([&] {
     if (const AvroType* item = in.Resolve(*array.children.front().type)) {
-      values.push_back(static_cast<T>(in.ReadInteger(*item)));
+      constexpr bool kWide = sizeof(T) == sizeof(int64_t);
+      values.push_back(static_cast<T>(kWide ? in.ReadInteger(*item) : in.ReadInt32(*item)));
     }
   });
   return values;
@@ -239,7 +240,7 @@ class EntryDecoder {
         (file.blob ? *file.blob : file.blob.emplace()).length = in.ReadInteger(type);
         break;
       case Column::kSortOrderId:
-        file.sort_order_id = static_cast<int32_t>(in.ReadInteger(type));
+        file.sort_order_id = in.ReadInt32(type);
         break;
       case Column::kReferencedDataFile:
         file.referenced_data_file = in.ReadBinary(type);

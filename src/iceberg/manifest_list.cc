@@ -86,7 +86,7 @@ void ReadField(AvroDecoder& in, const StoredField& field, const AvroType& type,
       manifest.size_bytes = in.ReadInteger(type);
       break;
     case Column::kSpecId:
-      manifest.spec_id = static_cast<int32_t>(in.ReadInteger(type));
+      manifest.spec_id = in.ReadInt32(type);
       break;
     case Column::kManifestContent:
       manifest.deletes = in.ReadInteger(type) != 0;

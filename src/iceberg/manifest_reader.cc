@@ -125,6 +125,9 @@ ManifestFile ManifestReader::Describe(const std::string& path, SnapshotId snapsh
       .path = path, .size_bytes = std::ssize(bytes), .added_snapshot_id = snapshot_id};
   NamingFile(url, [&] {
     const auto spec_id = FindInteger(codec::AvroReader(bytes).header(), "partition-spec-id");
+    if (!std::in_range<int32_t>(spec_id.value_or(0))) {
+      throw Error(Code::kCorrupt, "its partition-spec-id does not fit in 32 bits");
+    }
     manifest.spec_id = static_cast<int32_t>(spec_id.value_or(0));
   });
   return manifest;

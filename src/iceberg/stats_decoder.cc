@@ -54,7 +54,7 @@ void ReadMember(AvroDecoder& in, const AvroType& pair, std::optional<T> ColumnSt
   const AvroType& key = *pair.children[0].type;
   const AvroType& value = *pair.children[1].type;
   in.ReadItems([&] {
-    const auto id = static_cast<FieldId>(in.ReadInteger(key));
+    const auto id = FieldId{in.ReadInt32(key)};
     const AvroType* type = in.Resolve(value);
     if (type == nullptr) return;
     const auto read = [&] {

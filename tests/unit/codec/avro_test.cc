@@ -62,6 +62,15 @@ TEST(Avro, EncodesTheSpecsExamples) {
   EXPECT_EQ(out.bytes(), "\x01\x02\x03\x04\x7f\x80\x01\006foo");
 }
 
+TEST(Avro, DoesNotWrapANumberInto32Bits) {
+  const AvroType type{.kind = AvroType::Kind::kLong};
+  AvroEncoder out;
+  for (const int64_t value : {int64_t{INT32_MIN}, (int64_t{1} << 32) + 1}) out.WriteLong(value);
+  AvroDecoder in(out.bytes());
+  EXPECT_EQ(in.ReadInt32(type), INT32_MIN);
+  EXPECT_THROW(in.ReadInt32(type), Error);
+}
+
 TEST(Avro, KeepsRecordsAndSchemaTextAcrossBlocks) {
   std::vector<int64_t> values(100'000);
   std::iota(values.begin(), values.end(), -50'000);
