@@ -50,7 +50,7 @@ tarn_layer(state tarn_db)
 
 tarn_layer(secrets tarn_base crypto)
 
-tarn_layer(auth tarn_storage tarn_state tarn_secrets icuuc crypto)
+tarn_layer(auth tarn_storage tarn_state tarn_secrets icuuc ssl crypto)
 
 tarn_layer(catalog tarn_iceberg tarn_db tarn_state tarn_secrets crypto)
 

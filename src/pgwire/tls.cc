@@ -1,21 +1,13 @@
 #include "pgwire/tls.h"
 
-#include <openssl/err.h>
 #include <openssl/ssl.h>
 
 #include <array>
 
-#include "base/error.h"
+#include "auth/server_tls.h"
 
 namespace tarn::pgwire {
 namespace {
-
-[[noreturn]] void Unusable(const char* what, const std::filesystem::path& path) {
-  const char* reason = ERR_reason_error_string(ERR_get_error());
-  ERR_clear_error();
-  throw Error(Code::kInvalid, "cannot use the TLS {} {}: {}; give a PEM file with no passphrase",
-              what, path.string(), reason != nullptr ? reason : "it cannot be read");
-}
 
 std::string EndPointHash(X509* certificate) {
   int algorithm = NID_undef;
@@ -31,23 +23,12 @@ std::string EndPointHash(X509* certificate) {
 }  // namespace
 
 Tls::Tls(const std::filesystem::path& certificate, const std::filesystem::path& key)
-    : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
+    : context_(auth::LoadServerTls(certificate, key)) {
   SSL_CTX* made = context();
-  TARN_CHECK(made != nullptr);
-  SSL_CTX_set_min_proto_version(made, TLS1_2_VERSION);
-  SSL_CTX_set_options(made, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+  SSL_CTX_set_options(made, SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(made, 0);
   SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_mode(made, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-  // OpenSSL would ask for a passphrase on the terminal.
-  SSL_CTX_set_default_passwd_cb(made, [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(made, certificate.c_str()) != 1) {
-    Unusable("certificate", certificate);
-  }
-  if (SSL_CTX_use_PrivateKey_file(made, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(made) != 1) {
-    Unusable("key", key);
-  }
   binding_ = EndPointHash(SSL_CTX_get0_certificate(made));
 }
 

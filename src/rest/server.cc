@@ -29,10 +29,11 @@ class Server::Impl {
                  StagedTables(lake.env.clock)},
         responder_{[this](const Request& request) { return Answer(request); },
                    [this](int status) { ++replies_.at(status / 100); }},
-        listener_(
-            options_.host, options_.port,
-            options_.certificate.empty() ? nullptr : LoadTls(options_.certificate, options_.key),
-            [this](Channel& channel) { ServeHttp(channel, responder_); }) {}
+        listener_(options_.host, options_.port,
+                  options_.certificate.empty()
+                      ? nullptr
+                      : auth::LoadServerTls(options_.certificate, options_.key),
+                  [this](Channel& channel) { ServeHttp(channel, responder_); }) {}
 
   ~Impl() { stop_.request_stop(); }
 

@@ -21,25 +21,6 @@ Duration Now() { return SystemClock().Monotonic(); }
 
 }  // namespace
 
-Tls LoadTls(const std::string& certificate_file, const std::string& key_file) {
-  const Tls tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  TARN_CHECK(tls != nullptr);
-  SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION);
-  SSL_CTX_set_options(tls.get(), SSL_OP_NO_RENEGOTIATION);
-  // Or OpenSSL would ask the terminal for an encrypted key's password.
-  SSL_CTX_set_default_passwd_cb(tls.get(), [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(tls.get(), certificate_file.c_str()) != 1 ||
-      SSL_CTX_use_PrivateKey_file(tls.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(tls.get()) != 1) {
-    ERR_clear_error();
-    throw Error(Code::kInvalid,
-                "cannot use the certificate {} with the key {}; give a matching pair in PEM, with "
-                "no password",
-                certificate_file, key_file);
-  }
-  return tls;
-}
-
 Channel::Channel(int socket, std::string peer, const Tls& tls)
     : socket_(socket), peer_(std::move(peer)), started_(Now()) {
   if (!tls) return;

@@ -8,16 +8,14 @@
 #include <string>
 #include <string_view>
 
+#include "auth/server_tls.h"
 #include "base/clock.h"
 
-struct ssl_ctx_st;
 struct ssl_st;
 
 namespace tarn::rest {
 
-using Tls = std::shared_ptr<ssl_ctx_st>;
-
-Tls LoadTls(const std::string& certificate_file, const std::string& key_file);  // Both in PEM.
+using Tls = auth::ServerTls;
 
 // One client's connection, on which no wait outlasts a deadline. It owns the socket, which must not
 // block. For one thread, except where it says otherwise.
