@@ -5,6 +5,10 @@
 
 namespace tarn {
 
-std::string EncodeHex(std::string_view bytes);  // Two digits for each, in lower case.
+// Two digits for each byte, in lower case.
+std::string EncodeHex(std::string_view bytes);
+void AppendHex(std::string_view bytes, std::string& out);
+
+std::string UuidText(std::string_view bytes);  // The same, with the usual dashes.
 
 }  // namespace tarn

@@ -6,13 +6,21 @@
 
 namespace tarn {
 
-// Changes ASCII letters only, whatever the locale.
+// These two change ASCII letters only, whatever the locale.
 inline std::string ToLower(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+inline std::string ToUpper(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return upper;
 }
 
 // Without the spaces at either end.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "codec/deletion_vector.h"
 #include "delta/values.h"
 
@@ -38,12 +39,7 @@ std::string RelativeUrl(std::string_view text, const std::string& folder) {
   if (text.size() < kUuidLetters)
     throw Error(Code::kCorrupt, "a deletion vector's name is too short");
   const std::string_view prefix = text.substr(0, text.size() - kUuidLetters);
-  std::string uuid;
-  for (size_t i = 0; const char byte : DecodeZ85(text.substr(prefix.size()))) {
-    uuid += Format("{}{:02x}", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "",
-                   static_cast<unsigned>(static_cast<uint8_t>(byte)));
-    ++i;
-  }
+  const std::string uuid = UuidText(DecodeZ85(text.substr(prefix.size())));
   return Format("{}{}{}deletion_vector_{}.bin", folder, prefix, prefix.empty() ? "" : "/", uuid);
 }
 

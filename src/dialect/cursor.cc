@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "base/text.h"
+
 namespace tarn::dialect {
 
 bool Cursor::Sees(Words words) const {
@@ -81,14 +83,6 @@ void Cursor::Expected(std::string_view what) const {
 
 void Cursor::Refuse(std::string_view what, std::string_view remedy) const {
   tokens_.Fail(at_, Format("{} is not supported; {}", what, remedy), Code::kUnsupported);
-}
-
-std::string ToUpper(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return upper;
 }
 
 }  // namespace tarn::dialect

@@ -64,6 +64,4 @@ class Cursor {
   size_t at_;
 };
 
-std::string ToUpper(std::string_view text);
-
 }  // namespace tarn::dialect

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/hex.h"
 #include "dialect/commands.h"
 #include "dialect/tokens.h"
 
@@ -57,18 +58,6 @@ std::string DoubleText(double value) {
   if (std::isinf(value)) return value > 0 ? "'Infinity'" : "'-Infinity'";
   const std::string text = Format("{}", value);
   return text.find('e') == std::string::npos ? text + "e0" : text;
-}
-
-std::string Hex(std::string_view bytes) {
-  std::string hex;
-  for (const char byte : bytes) hex += Format("{:02x}", static_cast<unsigned char>(byte));
-  return hex;
-}
-
-std::string UuidText(std::string_view bytes) {
-  std::string text = Hex(bytes);
-  for (const size_t dash : {8U, 13U, 18U, 23U}) text.insert(dash, "-");
-  return text;
 }
 
 }  // namespace
@@ -145,7 +134,7 @@ std::string ToSql(const table::Literal& value, const table::Type& type) {
       return QuoteString(UuidText(std::get<std::string>(value)));
     case Kind::kFixed:
     case Kind::kBinary:
-      return Format("unhex('{}')", Hex(std::get<std::string>(value)));
+      return Format("unhex('{}')", EncodeHex(std::get<std::string>(value)));
     default:
       return std::to_string(std::get<int64_t>(value));
   }

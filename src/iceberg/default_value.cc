@@ -9,6 +9,8 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/hex.h"
+#include "base/text.h"
 #include "iceberg/json_text.h"
 #include "table/arrow_schema.h"
 
@@ -100,14 +102,7 @@ std::string Print(const std::string& bytes, const table::Type& type) {
   const bool uuid = type.kind == TypeKind::kUuid && std::ssize(bytes) == table::kUuidBytes;
   const bool fixed = type.kind == TypeKind::kFixed && std::ssize(bytes) == type.length;
   if (!uuid && !fixed && type.kind != TypeKind::kBinary) return "";
-  const std::string_view digits = uuid ? "0123456789abcdef" : "0123456789ABCDEF";
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (uuid && (i == 4 || i == 6 || i == 8 || i == 10)) text += '-';
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    text += {digits[byte >> 4], digits[byte & 15]};
-  }
-  return JsonString(text);
+  return JsonString(uuid ? UuidText(bytes) : ToUpper(EncodeHex(bytes)));
 }
 
 std::string PrintTime(int64_t micros) {

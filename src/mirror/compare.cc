@@ -13,6 +13,7 @@
 #include <set>
 
 #include "base/arrow_status.h"
+#include "base/hex.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "iceberg/table.h"
@@ -51,9 +52,7 @@ std::string ValueText(const arrow::Array& values, int64_t row) {
   const arrow::Type::type type = values.type_id();
   std::string text;
   if (type == arrow::Type::BINARY || type == arrow::Type::FIXED_SIZE_BINARY) {
-    for (const char byte : table::ValueBytes(values, row).substr(0, kMaxValueCharacters)) {
-      text += Format("{:02x}", static_cast<unsigned char>(byte));
-    }
+    text = EncodeHex(table::ValueBytes(values, row).substr(0, kMaxValueCharacters));
   } else {
     text = Unwrap(values.GetScalar(row))->ToString();
   }

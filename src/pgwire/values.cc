@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/hex.h"
 #include "pgwire/protocol/bytes.h"
 #include "pgwire/protocol/forms.h"
 

@@ -96,7 +96,7 @@ bool Fits(const Name& name, const Partial& partial, bool after_namespace) {
 
 // A keyword takes the case that the user began it in.
 std::string SpellKeyword(const std::string& keyword, const std::string& prefix) {
-  return prefix == ToLower(prefix) ? keyword : dialect::ToUpper(keyword);
+  return prefix == ToLower(prefix) ? keyword : ToUpper(keyword);
 }
 
 }  // namespace

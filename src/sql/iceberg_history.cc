@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "catalog/stored_databases.h"
 #include "dialect/cursor.h"
 #include "sql/rows.h"
@@ -38,7 +39,7 @@ void AddSnapshots(const TableName& name, const iceberg::Metadata& metadata, Rows
         MakeRow({name.space, name.name, made_current, IdOrNull(snapshot->id),
                  IdOrNull(snapshot->parent_id.value_or(iceberg::SnapshotId{0})),
                  ancestors.contains(snapshot.get()),
-                 snapshot->operation.empty() ? "UNKNOWN" : dialect::ToUpper(snapshot->operation)}));
+                 snapshot->operation.empty() ? "UNKNOWN" : ToUpper(snapshot->operation)}));
     rows.back().push_back(MakeItems(summary));
   }
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "storage/s3/sdk.h"
 
@@ -102,9 +103,8 @@ class Signature final : public Login {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     SHA256(reinterpret_cast<const unsigned char*>(request.body.data()), request.body.size(),
            digest.data());
-    std::string hexadecimal;
-    for (const unsigned char byte : digest) hexadecimal += Format("{:02x}", byte);
-    request.headers.emplace_back("x-amz-content-sha256", hexadecimal);
+    request.headers.emplace_back("x-amz-content-sha256",
+                                 EncodeHex(std::string(digest.begin(), digest.end())));
   }
 
   bool Renew(const http::Request& request) override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "dialect/statements/columns.h"
 #include "iceberg/definition_change.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "dialect/rewriter.h"
 
 namespace tarn::dialect {

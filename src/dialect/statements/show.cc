@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.h"
 #include "dialect/statements/reader.h"
 #include "dialect/table_names.h"
 

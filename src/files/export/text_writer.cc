@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "files/export/writer.h"
 #include "files/text/times.h"
@@ -69,10 +70,7 @@ std::string TextOf(const arrow::Array& values, int64_t row, Kind kind) {
     AppendTime(micros - (days * kMicrosPerDay), text += ' ');
     if (kind == Kind::kTimestampTz) text += 'Z';
   } else if (kind == Kind::kUuid) {
-    for (const char byte : table::ValueBytes(values, row)) {
-      if (text.size() >= 8 && text.size() <= 23 && text.size() % 5 == 3) text += '-';
-      text += Format("{:02x}", static_cast<uint8_t>(byte));
-    }
+    text = UuidText(table::ValueBytes(values, row));
   } else if (text = table::ValueBytes(values, row); !table::IsUtf8(text)) {
     throw Error(Code::kInvalid,
                 "a binary value is not text; write it with hex() or base64(), or as Parquet");

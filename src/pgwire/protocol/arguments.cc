@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "pgwire/protocol/bytes.h"
 #include "pgwire/protocol/forms.h"

@@ -75,14 +75,6 @@ void AppendFloat(float value, std::string& out) { AppendShortest(value, out); }
 
 void AppendFloat(double value, std::string& out) { AppendShortest(value, out); }
 
-void AppendHex(std::string_view bytes, std::string& out) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  for (const char byte : bytes) {
-    out += kDigits[static_cast<uint8_t>(byte) >> 4U];
-    out += kDigits[static_cast<uint8_t>(byte) & 15U];
-  }
-}
-
 void AppendDate(int32_t days, std::string& out) {
   if (!AppendInfinite(days, out)) out += AppendDay(days, out);
 }

@@ -16,7 +16,6 @@ inline constexpr int64_t kMicrosPerDay = 86'400'000'000;
 void AppendInteger(int64_t value, std::string& out);
 void AppendFloat(float value, std::string& out);
 void AppendFloat(double value, std::string& out);
-void AppendHex(std::string_view bytes, std::string& out);
 void AppendDate(int32_t days, std::string& out);
 void AppendTime(uint64_t micros, std::string& out);
 void AppendTimestamp(int64_t micros, std::string_view zone, std::string& out);

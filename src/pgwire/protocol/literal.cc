@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "dialect/tokenizer.h"
 #include "pgwire/protocol/failure.h"

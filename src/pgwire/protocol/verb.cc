@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "dialect/cursor.h"
 #include "dialect/expressions.h"
 #include "pgwire/protocol/copy.h"
@@ -41,7 +42,7 @@ Verb Definition(const Tokens& tokens) {
     name += Format(" {}", tokens[i++].text);
   if (tokens[i].word()) name += Format(" {}", tokens[i].text);
   const bool gives_token = tokens[i].Is("agent") && !tokens[0].Is("drop");
-  return {gives_token ? Kind::kCall : Kind::kOther, dialect::ToUpper(name), at_once};
+  return {gives_token ? Kind::kCall : Kind::kOther, ToUpper(name), at_once};
 }
 
 Verb Explained(const Tokens& tokens) {
@@ -69,7 +70,7 @@ Verb FindVerb(const Tokens& tokens) {
   if (tokens.size() == 0) return {};
   const size_t at = tokens[0].Is("with") ? AfterWith(tokens) : 0;
   const Token word = tokens[at];
-  const std::string name = word.word() ? dialect::ToUpper(word.text) : "";
+  const std::string name = word.word() ? ToUpper(word.text) : "";
   if (word.IsAny({"select", "with", "from", "values", "table", "(", "pivot", "unpivot"})) {
     return {Kind::kQuery, "SELECT"};
   }

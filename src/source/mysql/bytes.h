@@ -69,11 +69,4 @@ inline bool HasBit(std::string_view bitmap, size_t index) {
   return ((static_cast<uint8_t>(bitmap[index / 8]) >> (index % 8)) & 1U) != 0;
 }
 
-inline std::string ToHex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const unsigned char byte : bytes) hex.append({kDigits[byte >> 4], kDigits[byte & 15]});
-  return hex;
-}
-
 }  // namespace tarn::source::mysql

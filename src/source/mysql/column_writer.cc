@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/hex.h"
 #include "source/decimal.h"
 #include "source/fitting.h"
 #include "source/mysql/bytes.h"
@@ -191,7 +192,7 @@ void ColumnWriter::Text(std::string_view bytes, Charset& charset) {
 }
 
 void ColumnWriter::Bytes(std::string_view bytes) {
-  if (stored_.kind == TypeKind::kString) return Append<arrow::StringBuilder>(ToHex(bytes));
+  if (stored_.kind == TypeKind::kString) return Append<arrow::StringBuilder>(EncodeHex(bytes));
   if (stored_.kind == TypeKind::kBinary) return Append<arrow::BinaryBuilder>(bytes);
   auto& list = static_cast<arrow::ListBuilder&>(*builder_);
   Check(list.Append());

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "source/mysql/bytes.h"
 
@@ -89,9 +90,7 @@ bool GtidSet::Contains(const GtidSet& other) const {
 std::string GtidSet::ToString() const {
   std::string text;
   for (const auto& [origin, runs] : runs_) {
-    std::string uuid = ToHex(origin.substr(0, kUuidBytes));
-    for (const size_t at : {20, 16, 12, 8}) uuid.insert(at, 1, '-');
-    text += (text.empty() ? "" : ",") + uuid;
+    text += (text.empty() ? "" : ",") + UuidText(origin.substr(0, kUuidBytes));
     if (origin.size() > kUuidBytes) text += ':' + origin.substr(kUuidBytes);
     for (const auto& [first, end] : runs) {
       text += end == first + 1 ? Format(":{}", first) : Format(":{}-{}", first, end - 1);

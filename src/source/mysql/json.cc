@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/base64.h"
+#include "base/hex.h"
 #include "source/mysql/bytes.h"
 #include "source/mysql/packed_values.h"
 
@@ -58,7 +59,7 @@ void AppendQuoted(std::string_view text, std::string& out) {
     } else if (const size_t at = kSpecial.find(c); at != std::string_view::npos) {
       out.append({'\\', kLetters[at]});
     } else {
-      out += "\\u00" + ToHex({&c, 1});
+      out += "\\u00" + EncodeHex({&c, 1});
     }
   }
   out += '"';

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/hex.h"
 #include "source/mysql/bytes.h"
 
 namespace tarn::source::mysql {
@@ -66,9 +67,9 @@ std::string Compare(const Key& key, const Bound& bound, std::string_view sign, b
 }
 
 std::string Constant(const ColumnType& type, std::string_view value, const Collation& collation) {
-  if (type.is_bytes()) return Format("x'{}'", ToHex(value));
+  if (type.is_bytes()) return Format("x'{}'", EncodeHex(value));
   if (type.is_text()) {
-    return Format("_{} x'{}' COLLATE {}", collation.charset, ToHex(value),
+    return Format("_{} x'{}' COLLATE {}", collation.charset, EncodeHex(value),
                   QuoteName(collation.name));
   }
   return type.family <= Family::kDecimal ? std::string(value) : QuoteText(value);

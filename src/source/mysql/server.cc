@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/hex.h"
 #include "source/mysql/bytes.h"
 
 namespace tarn::source::mysql {
@@ -98,7 +99,7 @@ std::unique_ptr<Charsets> ReadCharsets(Connection& connection, const Address& ad
       for (const auto& character :
            characters | std::views::drop(meanings.size()) | std::views::take(kAskedAtOnce)) {
         sql += Format("{} CONVERT(CONVERT(x'{}' USING {}) USING utf8mb4) AS c",
-                      sql.empty() ? "SELECT" : ",", ToHex(character), QuoteName(charset));
+                      sql.empty() ? "SELECT" : ",", EncodeHex(character), QuoteName(charset));
       }
       std::ranges::copy(asker->connection->Query(sql).at(0), std::back_inserter(meanings));
     }

@@ -16,6 +16,7 @@ using test::ThrowsError;
 
 TEST(Hex, GivesTwoLowerCaseDigitsForEachByte) {
   EXPECT_EQ(EncodeHex(std::string_view("\x00\x0A\x7F\xFF", 4)), "000a7fff");
+  EXPECT_EQ(UuidText("0123456789:;<=>\xFF"), "30313233-3435-3637-3839-3a3b3c3d3eff");
 }
 
 TEST(JsonFields, AnIntegerPast63BitsDoesNotTurnNegative) {
