@@ -10,6 +10,11 @@ namespace {
 
 using What = Show::What;
 
+// DuckDB lists none, since it counts them among its own views.
+constexpr const char* kSystemTables =
+    "SELECT view_name AS name FROM duckdb_views() WHERE database_name = 'system' AND "
+    "'tarn_' || view_name IN (SELECT function_name FROM duckdb_functions()) ORDER BY name";
+
 // Spark's patterns have `*` and `|`, and ClickHouse's `%` and `_`.
 std::string ReadPattern(Reader& in) {
   const bool negated = in.Accept("not");
@@ -34,6 +39,8 @@ void RewriteShowTables(Reader& in, size_t start) {
   if (const std::optional<std::string> space = FindDatabaseSpace(parts, in.scope)) {
     in.edits.Replace({start, in.at()},
                      Format("SELECT name FROM catalog_tables({})", QuoteString(*space)));
+  } else if (parts.size() == 1 && SameName(parts[0], "system")) {
+    in.edits.Replace({start, in.at()}, kSystemTables);
   } else if (in.at() > from) {
     if (in.tokens()[from].Is("in")) in.edits.Replace(from, "FROM");
     if (const Token first = in.tokens()[from + 1]; first.Is("default"))
