@@ -205,6 +205,14 @@ def test_a_deep_structure_is_refused(tarn):
     assert "limit of 200 levels" in tarn.refusal(query.format(100_000))
 
 
+def test_no_session_turns_the_faulty_optimizer_on_for_another(tarn):
+    with Server(tarn) as server, server.connect() as first, server.connect() as second:
+        first.execute("SET disabled_optimizers = 'join_order'")
+        first.execute("EXPLAIN ANALYZE RESET disabled_optimizers")
+        disabled = second.execute("SELECT current_setting('disabled_optimizers')").fetchone()
+    assert disabled == ("top_n_window_elimination",)
+
+
 def test_definitions_and_commits_do_not_block_each_other(tarn):
     tarn.sql("CREATE TABLE hot (n INT)")
 

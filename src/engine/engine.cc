@@ -11,6 +11,7 @@
 #include "engine/bridge/deep_json.h"
 #include "engine/bridge/errors.h"
 #include "engine/bridge/fallible.h"
+#include "engine/bridge/faulty_optimizer.h"
 #include "engine/bridge/file_system.h"
 #include "engine/bridge/macros.h"
 #include "engine/bridge/plain/scan.h"
@@ -34,6 +35,7 @@ duckdb::DuckDB OpenDatabase(const EngineOptions& options, const SpillFolder& spi
   config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
   // Or one query that meets a fault of DuckDB's would end every session and job.
   config.SetOptionByName("disable_database_invalidation", duckdb::Value::BOOLEAN(true));
+  DisableFaultyOptimizer(config);
   return duckdb::DuckDB(nullptr, &config);
 }
 

@@ -65,14 +65,6 @@ void CheckText(const std::string& sql, const Session::Locate& locate) {
               locate ? locate(std::nullopt) : "");
 }
 
-// DuckDB 1.5.1 turns `row_number() OVER (…) = 1` into an aggregate that fails, or gives wrong rows,
-// on the lake's tables. SET and RESET replace the whole list, so each statement needs this.
-void DisableFaultyOptimizer(duckdb::DBConfig& config) {
-  constexpr auto kFaulty = duckdb::OptimizerType::TOP_N_WINDOW_ELIMINATION;
-  auto& disabled = config.options.disabled_optimizers;
-  if (!disabled.contains(kFaulty)) disabled.insert(kFaulty);
-}
-
 StatementPtr SelectCast(const std::string& expression, const table::Type& type) {
   auto parsed = duckdb::Parser::ParseExpressionList(expression);
   if (parsed.size() != 1) throw Error(Code::kInvalid, "expected one value, but found a list");
@@ -156,7 +148,6 @@ struct Session::Impl {
   }
 
   Statement Begin(Tables& tables) {
-    DisableFaultyOptimizer(engine.database.instance->config);
     return {context, engine.options.env, engine.memory_limit, tables};
   }
 
@@ -183,7 +174,7 @@ struct Session::Impl {
 
   void Run(StatementPtr parsed, Tables& tables, ResultSink& sink) {
     Statement statement = Begin(tables);
-    Adapt(context, engine.options, *parsed);
+    Adapt(context, engine.options, parsed);
     if (interrupted) throw duckdb::InterruptException();
     const auto result = Start(connection, std::move(parsed));
     if (statement.writing()) {
@@ -203,7 +194,7 @@ struct Session::Impl {
 
   Outline Sketch(StatementPtr parsed, Tables& tables, ResultSink& sink) {
     const Statement statement = Begin(tables);
-    Adapt(context, engine.options, *parsed);
+    Adapt(context, engine.options, parsed);
     const duckdb::StatementType type = parsed->type;
     Outline outline;
     std::optional<ResultHeader> header;

@@ -23,6 +23,7 @@
 #include "dialect/tokenizer.h"
 #include "engine/bridge/assignments.h"
 #include "engine/bridge/errors.h"
+#include "engine/bridge/faulty_optimizer.h"
 #include "engine/bridge/hidden_arguments.h"
 #include "engine/bridge/statement.h"
 #include "engine/bridge/table_entry.h"
@@ -36,6 +37,7 @@ using duckdb::TableCatalogEntry;
 using Names = duckdb::vector<std::string>;
 using From = duckdb::TableReferenceType;
 using Kind = duckdb::StatementType;
+using StatementPtr = duckdb::unique_ptr<duckdb::SQLStatement>;
 
 // Whether `words`, in lower case, are consecutive tokens of `sql`. A name may be in quotes.
 bool Spells(const std::string& sql, std::initializer_list<std::string_view> words) {
@@ -223,11 +225,13 @@ void AdaptShow(ClientContext& context, duckdb::SelectStatement& statement) {
   });
 }
 
-void AdaptInner(ClientContext& context, const std::string& sql, duckdb::SQLStatement& parsed) {
+void AdaptInner(ClientContext& context, const std::string& sql, StatementPtr& statement) {
+  KeepFaultyOptimizerOff(statement);
+  duckdb::SQLStatement& parsed = *statement;
   if (parsed.type == Kind::EXPLAIN_STATEMENT) {
-    AdaptInner(context, sql, *parsed.Cast<duckdb::ExplainStatement>().stmt);
+    AdaptInner(context, sql, parsed.Cast<duckdb::ExplainStatement>().stmt);
   } else if (parsed.type == Kind::PREPARE_STATEMENT) {
-    AdaptInner(context, sql, *parsed.Cast<duckdb::PrepareStatement>().statement);
+    AdaptInner(context, sql, parsed.Cast<duckdb::PrepareStatement>().statement);
   } else if (parsed.type == Kind::UPDATE_STATEMENT) {
     auto& update = parsed.Cast<duckdb::UpdateStatement>();
     ExpandTargets(context, *update.table, *update.set_info);
@@ -243,17 +247,18 @@ void AdaptInner(ClientContext& context, const std::string& sql, duckdb::SQLState
 
 }  // namespace
 
-void Adapt(ClientContext& context, const EngineOptions& options, duckdb::SQLStatement& parsed) {
+void Adapt(ClientContext& context, const EngineOptions& options, StatementPtr& parsed) {
   bool calls = false;
   for (const TableFunction& function : options.table_functions) {
     // The statements that a PIVOT stands for have no text.
-    if (!parsed.query.empty() && !Spells(parsed.query, {ToLower(function.name), "("})) continue;
-    if (function.takes_secrets) HideArguments(function.name, parsed);
+    if (!parsed->query.empty() && !Spells(parsed->query, {ToLower(function.name), "("})) continue;
+    if (function.takes_secrets) HideArguments(function.name, *parsed);
     calls = true;
   }
-  AdaptInner(context, parsed.query, parsed);
+  const std::string sql = parsed->query;  // The statement may be replaced.
+  AdaptInner(context, sql, parsed);
   // Profiles and logs quote the statement, and these arguments may be secrets.
-  if (calls) parsed.query.clear();
+  if (calls) parsed->query.clear();
 }
 
 }  // namespace tarn::engine
