@@ -206,6 +206,17 @@ def test_the_worksheet(console, tarn):
     expect(console.role("textbox", "SQL")).not_to_contain_text("INSERT")
 
 
+def test_logging_out_drops_the_draft_though_its_reply_never_comes(console):
+    console.log_in()
+    console.click("Worksheet")
+    console.run("SELECT 'my draft'")
+    console.expect_cells("my draft")
+    console.page.route("**/api/logout", lambda route: route.abort())
+    console.click("Log out")
+    console.sees("did not answer")
+    assert console.page.evaluate("Object.keys(sessionStorage)") == []
+
+
 def test_the_cursor_never_means_the_statement_above_it(console):
     console.log_in()
     console.click("Worksheet")

@@ -9,13 +9,16 @@ export const loginLapsed = new Store(false);
 
 const MAY_HOLD_SECRET = /:\/\/|identified|password|secret|collection|engine/i;
 
-// Drafts go with the login, in every tab. If it has only lapsed, harmless ones wait for the next.
-loginKey.subscribe((key) => {
-  if (key !== null) return;
+function dropDrafts(keepHarmless: boolean): void {
   for (const name of Object.keys(sessionStorage)) {
     const draft = sessionStorage.getItem(name) ?? "";
-    if (!loginLapsed.value || MAY_HOLD_SECRET.test(draft)) sessionStorage.removeItem(name);
+    if (!keepHarmless || MAY_HOLD_SECRET.test(draft)) sessionStorage.removeItem(name);
   }
+}
+
+// Drafts go with the login, in every tab. If it has only lapsed, harmless ones wait for the next.
+loginKey.subscribe((key) => {
+  if (key === null) dropDrafts(loginLapsed.value);
 });
 
 addEventListener("storage", (event) => {
@@ -62,6 +65,7 @@ export async function logIn(user: string, password: string): Promise<void> {
 }
 
 export async function logOut(): Promise<void> {
+  dropDrafts(false); // The page may be gone before the reply comes.
   await call("logout");
   forget(false);
 }
