@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
@@ -17,8 +16,9 @@ constexpr Duration kTrimInterval = std::chrono::seconds(3);
 }  // namespace
 
 void TuneAllocator() {
-  // Each arena keeps its own free memory, and glibc would make eight for each core.
-  mallopt(M_ARENA_MAX, static_cast<int>(std::max<size_t>(UsableCores(), 2)));
+  // Each arena keeps its own free memory, and glibc would make eight for each core. But a thread
+  // keeps its arena for life, and with one for each core two busy threads often share its lock.
+  mallopt(M_ARENA_MAX, static_cast<int>(4 * UsableCores()));
   // Column buffers come from the heap and are reused. Larger blocks are unmapped when freed.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
