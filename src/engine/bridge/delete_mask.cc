@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "codec/deletion_vector.h"
 
 namespace tarn::engine {
@@ -65,23 +67,28 @@ class DenseMask : public duckdb::DeleteFilter {
   idx_t Filter(duckdb::row_t first_row, idx_t count, duckdb::SelectionVector& live) override {
     const auto first = static_cast<uint64_t>(first_row);
     if (first / 8 >= bytes_.size()) return count;
+    // The batch's own bits, so that the loop need not look for the end of the file's.
+    std::array<uint8_t, (STANDARD_VECTOR_SIZE / 8) + 2> bits{};
+    TARN_CHECK(count <= STANDARD_VECTOR_SIZE);
+    std::memcpy(bits.data(), &bytes_[first / 8],
+                std::min(bits.size(), bytes_.size() - (first / 8)));
+    const auto eight_from = [&bits, shift = first % 8](sel_t row) {
+      return static_cast<uint8_t>((bits[row / 8] | (bits[(row / 8) + 1] << 8U)) >> shift);
+    };
     live.Initialize(count + 8);  // Eight are written at a time.
     sel_t* out = live.data();
-    for (idx_t row = 0; row < count; row += 8) {
-      const unsigned past_end = 0xFFU << std::min<idx_t>(count - row, 8);
-      const Survivors survivors = kSurvivors[(BitsFrom(first + row) | past_end) & 0xFFU];
-      for (size_t i = 0; i < 8; ++i) out[i] = static_cast<sel_t>(row) + survivors.rows[i];
+    const auto keep = [&out](sel_t row, uint8_t deleted) {
+      const Survivors survivors = kSurvivors[deleted];
+      for (size_t i = 0; i < 8; ++i) out[i] = row + survivors.rows[i];
       out += survivors.count;
-    }
+    };
+    sel_t row = 0;
+    for (; row + 8 <= count; row += 8) keep(row, eight_from(row));
+    keep(row, static_cast<uint8_t>(eight_from(row) | (0xFFU << (count - row))));
     return static_cast<idx_t>(out - live.data());
   }
 
  private:
-  unsigned ByteAt(uint64_t index) const { return index < bytes_.size() ? bytes_[index] : 0; }
-  unsigned BitsFrom(uint64_t position) const {
-    return (ByteAt(position / 8) | (ByteAt((position / 8) + 1) << 8U)) >> (position % 8);
-  }
-
   std::vector<uint8_t> bytes_;
 };
 
