@@ -35,6 +35,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group(", ".join(OF_MIRRORS)).add_argument
     add("--rows", type=int, default=5_000_000, help="rows of orders (default: %(default)s)")
     add("--large-rows", type=int, help="for memory's second size (default: 10 x rows; 0: skip it)")
+    budgets = list(mirror.MEMORY_LIMITS)
+    add("--budget", type=int, choices=budgets, default=512, help="in MB, for memory (default: 512)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a mirror option")
     add = parser.add_argument_group(", ".join(OF_TABLES)).add_argument
     add("--peers", default=",".join(PEERS), help="which to run, if any (default: %(default)s)")
@@ -84,7 +86,8 @@ def hardware() -> str:
 def run(arguments: argparse.Namespace, folder: Path) -> Iterator[str]:
     heading = f"{hardware()}; medians of {arguments.runs}"
     if names := [name for name in arguments.names if name in OF_MIRRORS]:
-        bench = Bench(folder, arguments.rows, arguments.large_rows, arguments.runs, arguments.set)
+        sizes = arguments.rows, arguments.large_rows
+        bench = Bench(folder, *sizes, arguments.runs, arguments.set, arguments.budget)
         with bench.server:
             version = bench.server.admin.value("SHOW server_version")
             yield f"{heading}; PostgreSQL {version} over TCP loopback"

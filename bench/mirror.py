@@ -4,14 +4,15 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 
 from bench.orders import Bench, OrdersMirror, settle
 from bench.report import note, verdict
 from harness.postgres import Database, program
 
-MEMORY_BUDGET = "512MB"
-MEMORY_LIMIT_MB = 600
+# The most that each budget may lead to, in MB.
+MEMORY_LIMITS = {512: 600, 256: 256}
 
 
 def time_peer(name: str, *arguments: str) -> float:
@@ -68,12 +69,12 @@ def backlog(bench: Bench) -> Iterator[str]:
     )
 
 
-def peak_memory(work: str, db: Database, mirrors: list[OrdersMirror]) -> str:
-    digest = settle(db)
-    peaks = [m.catch_up(digest, "--memory", MEMORY_BUDGET).peak_bytes / 1e6 for m in mirrors]
+def peak_memory(work: str, db: Database, mirrors: list[OrdersMirror], budget: int) -> str:
+    digest, limit = settle(db), MEMORY_LIMITS[budget]
+    peaks = [m.catch_up(digest, "--memory", f"{budget}MB").peak_bytes / 1e6 for m in mirrors]
     return (
         f"memory   {work}: {median(peaks):.0f} MB, highest {max(peaks):.0f} MB "
-        f"(at most {MEMORY_LIMIT_MB} MB: {verdict(max(peaks) <= MEMORY_LIMIT_MB)})"
+        f"(at most {limit} MB: {verdict(max(peaks) <= limit)})"
     )
 
 
@@ -81,10 +82,10 @@ def memory(bench: Bench) -> Iterator[str]:
     """Peak anonymous RSS under a budget, sampled every 10 ms."""
     for rows in filter(None, (bench.rows, bench.large_rows)):
         with bench.source(rows) as (db, mirrors):
-            yield peak_memory(f"copy of {rows:,} rows", db, mirrors)
-            changes = bench.churn(db)
-            yield peak_memory(f"backlog of {changes:,} changes to {rows:,} rows", db, mirrors)
+            peak = partial(peak_memory, db=db, mirrors=mirrors, budget=bench.budget_mb)
+            yield peak(f"copy of {rows:,} rows")
+            yield peak(f"backlog of {bench.churn(db):,} changes to {rows:,} rows")
             if rows == bench.rows:
                 count = db.value("SELECT count(*) FROM orders")
                 db.execute("UPDATE orders SET amount = amount + 1")
-                yield peak_memory(f"one transaction that updates {count:,} rows", db, mirrors)
+                yield peak(f"one transaction that updates {count:,} rows")

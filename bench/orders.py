@@ -90,6 +90,7 @@ class Bench:
     large_rows: int
     runs: int
     options: list[str]
+    budget_mb: int = 512
 
     @cached_property
     def server(self) -> Postgres:
