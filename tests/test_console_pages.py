@@ -206,6 +206,22 @@ def test_the_worksheet(console, tarn):
     expect(console.role("textbox", "SQL")).not_to_contain_text("INSERT")
 
 
+def test_the_keyboard_runs_nothing_while_a_statement_runs(console):
+    console.log_in()
+    console.click("Worksheet")
+    console.run("SELECT count(*) FROM range(1000000000000000) WHERE range % 7 = 9")
+    console.sees("Running…")
+    console.write("SELECT 42")
+    console.page.keyboard.press("Control+Enter")
+    console.sees("That was not run, because an earlier statement is still running.")
+    console.click("Cancel")
+    console.sees("cancelled")
+    assert not [call for call in console.calls("sql") if "42" in call["sql"]]
+
+    console.role("textbox", "SQL").press("Control+Enter")
+    console.expect_cells("42")
+
+
 def test_logging_out_drops_the_draft_though_its_reply_never_comes(console):
     console.log_in()
     console.click("Worksheet")

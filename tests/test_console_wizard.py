@@ -292,6 +292,7 @@ def test_the_wizard_by_keyboard_alone(db, console):
     keyboard.press("Space")
     press("button", "Mirror 1 table")
     press("button", "Run a query")
+    expect(console.role("group", "Rows").locator("tbody td").first).to_have_text("7")
 
     console.tab_to(console.role("textbox", "SQL"))
     keyboard.type(" SELECT id * 6 FROM public.t ")

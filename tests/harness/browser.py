@@ -89,11 +89,14 @@ class Console:
     def row(self, text: str) -> Locator:
         return self.role("row").filter(has_text=text)
 
-    def run(self, sql: str) -> None:
+    def write(self, sql: str) -> None:
         """In the worksheet, in place of what is there."""
         self.role("textbox", "SQL").click()
         self.page.keyboard.press("Control+a")
         self.page.keyboard.insert_text(sql)
+
+    def run(self, sql: str) -> None:
+        self.write(sql)
         self.click("Run all")
 
     def expect_cells(self, *cells: str) -> None:
