@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/decimal_text.h"
 #include "base/error.h"
 #include "files/hive.h"
 #include "files/text/scalars.h"
@@ -13,17 +14,6 @@ namespace tarn::delta {
 namespace {
 
 using table::TypeKind;
-
-std::string DecimalText(table::Int128 unscaled, int32_t scale) {
-  const char* sign = unscaled < 0 ? "-" : "";
-  std::string digits;
-  for (; unscaled != 0 || std::ssize(digits) <= scale; unscaled /= 10) {
-    digits += static_cast<char>('0' + std::abs(static_cast<int>(unscaled % 10)));
-  }
-  if (scale > 0) digits.insert(static_cast<size_t>(scale), ".");
-  std::ranges::reverse(digits);
-  return sign + digits;
-}
 
 std::string DateText(std::chrono::sys_days day) {
   const std::chrono::year_month_day date(day);

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/decimal_text.h"
+
 namespace tarn::dialect {
 namespace {
 
@@ -43,9 +45,7 @@ std::optional<Decimal> ReadDecimal(std::string_view number) {
   if (scale < 0) digits.append(-std::exchange(scale, 0), '0');
   const int64_t precision = std::max<int64_t>({std::ssize(digits), scale, 1});
   if (precision > kMaxDigits) return std::nullopt;
-  digits.insert(0, std::max<int64_t>(scale + 1 - std::ssize(digits), 0), '0');
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  return Decimal{digits, Format("DECIMAL({}, {})", precision, scale)};
+  return Decimal{PlacePoint(digits, scale), Format("DECIMAL({}, {})", precision, scale)};
 }
 
 // Whether a timestamp's time of day is followed by an offset, a Z or the name of a zone.

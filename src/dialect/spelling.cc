@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/decimal_text.h"
 #include "base/hex.h"
 #include "dialect/commands.h"
 #include "dialect/tokens.h"
@@ -40,16 +41,6 @@ std::string TimestampText(int64_t micros) {
   const int64_t rest = micros % kMicrosPerDay;
   return DateText((micros / kMicrosPerDay) - (rest < 0 ? 1 : 0)) + " " +
          TimeText(rest < 0 ? rest + kMicrosPerDay : rest);
-}
-
-std::string DecimalText(table::Int128 unscaled, size_t scale) {
-  std::string digits;
-  for (table::Int128 rest = unscaled; rest != 0 || digits.size() <= scale; rest /= 10) {
-    digits += static_cast<char>('0' + std::abs(static_cast<int>(rest % 10)));
-  }
-  if (scale > 0) digits.insert(scale, ".");
-  if (unscaled < 0) digits += '-';
-  return {digits.rbegin(), digits.rend()};
 }
 
 // With an exponent, since other numbers are read as decimals.
@@ -116,8 +107,7 @@ std::string ToSql(const table::Literal& value, const table::Type& type) {
     case Kind::kDouble:
       return DoubleText(std::get<double>(value));
     case Kind::kDecimal: {
-      const std::string text =
-          DecimalText(std::get<table::Int128>(value), static_cast<size_t>(type.scale));
+      const std::string text = DecimalText(std::get<table::Int128>(value), type.scale);
       return text.size() > 38 ? QuoteString(text) : text;  // A longer number is read as a double.
     }
     case Kind::kDate:

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/error.h"
 #include "dml/inserter.h"
 #include "iceberg/table.h"
 
@@ -11,7 +10,7 @@ namespace {
 
 constexpr int64_t kSharesOfMemory = 4;
 
-class Delegated final : public table::RowChange {
+class Delegated final : public table::InsertOnly {
  public:
   Delegated(const storage::Env& env, iceberg::MetadataPtr metadata,
             const std::filesystem::path& spill_folder, const std::stop_token& stop,
@@ -22,13 +21,7 @@ class Delegated final : public table::RowChange {
         written_(written) {}
 
   std::shared_ptr<const table::Table> Target() override { return table_; }
-  int64_t DeleteWholeFiles(const table::Predicate& /*filter*/) override {
-    CheckFailed("an insert deletes nothing", __FILE__, __LINE__);
-  }
-  void Delete(std::string_view /*file*/, std::span<const int64_t> /*positions*/,
-              std::span<bool> /*repeated*/) override {
-    CheckFailed("an insert deletes nothing", __FILE__, __LINE__);
-  }
+
   std::unique_ptr<table::Inserter> NewInserter() override {
     return MakeInserter(table_->schema(), workspace_.env().memory.pool(),
                         [this]() -> TableWriter& { return writer_; });

@@ -105,7 +105,7 @@ class Inserter final : public table::Inserter {
   std::optional<TableWriter::Lane> lane_;
 };
 
-class DeltaInsert final : public table::RowChange {
+class DeltaInsert final : public table::InsertOnly {
  public:
   DeltaInsert(const storage::Env& env, delta::SnapshotPtr base, ChangeOptions options)
       : env_(env), base_(std::move(base)), options_(std::move(options)) {
@@ -114,13 +114,6 @@ class DeltaInsert final : public table::RowChange {
 
   std::shared_ptr<const table::Table> Target() override {
     return std::make_shared<delta::Table>(base_);
-  }
-  int64_t DeleteWholeFiles(const table::Predicate& /*filter*/) override {
-    CheckFailed("an insert deletes nothing", __FILE__, __LINE__);
-  }
-  void Delete(std::string_view /*file*/, std::span<const int64_t> /*positions*/,
-              std::span<bool> /*repeated*/) override {
-    CheckFailed("an insert deletes nothing", __FILE__, __LINE__);
   }
 
   std::unique_ptr<table::Inserter> NewInserter() override {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/decimal_text.h"
 #include "base/error.h"
 #include "base/hex.h"
 #include "base/text.h"
@@ -90,11 +91,7 @@ std::string Print(table::Int128 unscaled, const table::Type& type) {
   const arrow::Decimal128 decimal(static_cast<int64_t>(unscaled >> 64),
                                   static_cast<uint64_t>(unscaled));
   if (type.kind != TypeKind::kDecimal || !decimal.FitsInPrecision(type.precision)) return "";
-  std::string digits = arrow::Decimal128(arrow::Decimal128::Abs(decimal)).ToIntegerString();
-  const auto scale = static_cast<size_t>(type.scale);
-  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  return Format("\"{}{}\"", unscaled < 0 ? "-" : "", digits);
+  return Format("\"{}\"", DecimalText(unscaled, type.scale));
 }
 
 std::string Print(const std::string& bytes, const table::Type& type) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/error.h"
 #include "table/table.h"
 
 namespace arrow {
@@ -48,6 +49,21 @@ class RowChange {
 
   // After all inserters have finished: writes what remains, and adds the change to its transaction.
   virtual void Finish() = 0;
+};
+
+// A change that serves only statements which name no rows to delete.
+class InsertOnly : public RowChange {
+ public:
+  int64_t DeleteWholeFiles(const Predicate& /*filter*/) final { NeverDeletes(); }
+  void Delete(std::string_view /*file*/, std::span<const int64_t> /*positions*/,
+              std::span<bool> /*repeated*/) final {
+    NeverDeletes();
+  }
+
+ private:
+  [[noreturn]] static void NeverDeletes() {
+    CheckFailed("an insert deletes nothing", __FILE__, __LINE__);
+  }
 };
 
 }  // namespace tarn::table

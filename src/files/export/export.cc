@@ -71,7 +71,7 @@ std::string WithPartitionId(const Destination& to, const Key& key) {
   return url;
 }
 
-class Export final : public table::RowChange {
+class Export final : public table::InsertOnly {
  public:
   Export(Destination destination, std::vector<table::Field> columns) : to_(std::move(destination)) {
     AssignIds(columns);
@@ -108,11 +108,6 @@ class Export final : public table::RowChange {
   }
 
   std::shared_ptr<const table::Table> Target() override { return target_; }
-  int64_t DeleteWholeFiles(const table::Predicate& /*filter*/) override { return 0; }
-  void Delete(std::string_view /*file*/, std::span<const int64_t> /*positions*/,
-              std::span<bool> /*repeated*/) override {
-    CheckFailed("an export only inserts", __FILE__, __LINE__);
-  }
 
   std::unique_ptr<table::Inserter> NewInserter() override {
     struct Lane final : table::Inserter {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/decimal_text.h"
 #include "base/hex.h"
 #include "base/text.h"
 #include "dialect/tokenizer.h"
@@ -98,9 +99,7 @@ Constant Numeric(std::string_view given) {
   if (precision > kMaxDigits) {
     throw Failure(sqlstate::kOutOfRange, "a numeric has more than 38 digits; send a float8");
   }
-  digits.insert(0, std::max<int64_t>(scale + 1 - std::ssize(digits), 0), '0');
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  return Cast(sign + digits, Format("DECIMAL({}, {})", precision, scale));
+  return Cast(sign + PlacePoint(digits, scale), Format("DECIMAL({}, {})", precision, scale));
 }
 
 // The most digits that the numerics of an array have on either side of the point.

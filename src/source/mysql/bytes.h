@@ -5,30 +5,21 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.h"
+#include "source/field_reader.h"
 
 namespace tarn::source::mysql {
 
-// Reads little-endian fields from an event or a value. Reading past its end throws Code::kCorrupt.
-class ByteReader {
+// Reads little-endian fields from an event or a value.
+class ByteReader : public FieldReader<ByteReader> {
  public:
-  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+  static constexpr std::string_view kTooShort =
+      "MySQL sent an event or a value that ends too early";
 
-  bool empty() const { return rest_.empty(); }
-  std::string_view rest() const { return rest_; }
-
-  std::string_view Bytes(uint64_t count) {
-    if (count > rest_.size()) ThrowShort();
-    const std::string_view bytes(rest_.data(), count);
-    rest_.remove_prefix(count);
-    return bytes;
-  }
+  explicit ByteReader(std::string_view bytes) : FieldReader(bytes) {}
 
   template <typename T>
   T Read() {
-    T value;
-    std::memcpy(&value, Bytes(sizeof value).data(), sizeof value);
-    return value;
+    return LittleEndian<T>();
   }
   uint8_t Byte() { return Read<uint8_t>(); }
 
@@ -51,13 +42,6 @@ class ByteReader {
     return Unsigned(first == 254 ? 8 : first - 250);
   }
   std::string_view PackedBytes() { return Bytes(Packed()); }
-
- private:
-  [[noreturn, gnu::noinline]] static void ThrowShort() {
-    throw Error(Code::kCorrupt, "MySQL sent an event or a value that ends too early");
-  }
-
-  std::string_view rest_;
 };
 
 template <typename T>

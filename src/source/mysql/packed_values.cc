@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/decimal_text.h"
 #include "source/decimal.h"
 #include "source/mysql/bytes.h"
 
@@ -94,13 +95,11 @@ size_t DecimalBytes(int precision, int scale) {
 }
 
 std::string DecimalText(std::string_view bytes, int precision, int scale) {
-  std::string text = "0";
+  std::string text;
   const bool negative = ReadGroups(bytes, precision, scale, [&](uint64_t value, int digits) {
     text += Format("{:0{}}", value, digits);
   });
-  text.erase(0, std::min(text.find_first_not_of('0'), text.size() - scale - 1));
-  if (scale > 0) text.insert(text.size() - scale, 1, '.');
-  return negative ? '-' + text : text;
+  return (negative ? "-" : "") + PlacePoint(std::move(text), scale);
 }
 
 table::Int128 DecimalValue(std::string_view bytes, int precision, int scale) {

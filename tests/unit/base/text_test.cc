@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/decimal_text.h"
 #include "base/hex.h"
 #include "base/http.h"
 #include "base/json_fields.h"
@@ -17,6 +18,17 @@ using test::ThrowsError;
 TEST(Hex, GivesTwoLowerCaseDigitsForEachByte) {
   EXPECT_EQ(EncodeHex(std::string_view("\x00\x0A\x7F\xFF", 4)), "000a7fff");
   EXPECT_EQ(UuidText("0123456789:;<=>\xFF"), "30313233-3435-3637-3839-3a3b3c3d3eff");
+}
+
+TEST(DecimalText, HasEveryDigitOfTheScaleAndNoExponent) {
+  EXPECT_EQ(DecimalText(0, 0), "0");
+  EXPECT_EQ(DecimalText(0, 2), "0.00");
+  EXPECT_EQ(DecimalText(-5, 10), "-0.0000000005");
+  EXPECT_EQ(DecimalText(1200, 0), "1200");
+  EXPECT_EQ(DecimalText(1200, 4), "0.1200");
+  __extension__ const auto least = static_cast<__int128>(static_cast<unsigned __int128>(1) << 127U);
+  EXPECT_EQ(DecimalText(least, 38), "-1.70141183460469231731687303715884105728");
+  EXPECT_EQ(PlacePoint("000120", 1), "12.0");
 }
 
 TEST(JsonFields, AnIntegerPast63BitsDoesNotTurnNegative) {
