@@ -47,8 +47,7 @@ def test_loading_and_error_states(console, tarn):
     console.page.route("**/api/tables", lambda route: held.append(route))  # noqa: PLW0108
     console.visit("tables")
     expect(console.role("status")).to_have_text("Loading…")
-    while not held:
-        console.page.wait_for_timeout(10)
+    console.wait_until(lambda: held)
     held.pop().abort()
     expect(console.role("alert")).to_contain_text("The server did not answer")
     console.page.unroute("**/api/tables")
@@ -201,6 +200,7 @@ def test_the_worksheet(console, tarn):
     assert tarn.value("SELECT sum(n) FROM logs") == 3
 
     console.click("Log out")
+    expect(console.field("User")).to_be_visible()
     console.log_in()
     console.click("Worksheet")
     expect(console.role("textbox", "SQL")).not_to_contain_text("INSERT")
@@ -219,6 +219,21 @@ def test_the_keyboard_runs_nothing_while_a_statement_runs(console):
     assert not [call for call in console.calls("sql") if "42" in call["sql"]]
 
     console.role("textbox", "SQL").press("Control+Enter")
+    console.expect_cells("42")
+
+
+def test_a_statement_cancelled_while_its_worksheet_opens_is_never_sent(console):
+    console.log_in()
+    console.click("Worksheet")
+    held = []
+    console.page.route("**/api/open", lambda route: held.append(route))  # noqa: PLW0108
+    console.run("SELECT 42")
+    console.click("Cancel")
+    console.wait_until(lambda: held)
+    held.pop().continue_()
+    expect(console.role("alert")).to_have_text("The statement was cancelled before it started.")
+    assert console.calls("sql") == []
+    console.click("Run")
     console.expect_cells("42")
 
 
@@ -327,22 +342,27 @@ def test_a_hidden_tab_asks_for_nothing(console):
     console.click("Queues")
     console.sees("There are no queues yet")
 
-    def polls_within_a_minute(hidden):
-        before = len(console.calls("jobs"))
+    def set_hidden(value):
         console.page.evaluate(
             """value => {
               Object.defineProperty(document, "hidden", {value, configurable: true});
               document.dispatchEvent(new Event("visibilitychange"));
             }""",
-            hidden,
+            value,
         )
-        for _ in range(12):
-            console.page.clock.run_for(5000)
-            console.page.wait_for_timeout(20)
-        return len(console.calls("jobs")) - before
 
-    assert polls_within_a_minute(hidden=True) <= 1  # One may have been on its way.
-    assert polls_within_a_minute(hidden=False) > 1
+    def polls_five_seconds_on():
+        console.page.clock.run_for(5000)
+        console.page.wait_for_timeout(20)
+        return len(console.calls("jobs"))
+
+    set_hidden(True)
+    before = len(console.calls("jobs"))
+    after = max(polls_five_seconds_on() for _ in range(12))
+    assert after - before <= 1  # One may have been on its way.
+
+    set_hidden(False)
+    console.wait_until(lambda: polls_five_seconds_on() - after > 1)
 
 
 def test_the_work_does_not_grow_with_a_thousand_tables(db, console, tarn):
@@ -362,6 +382,7 @@ def test_the_work_does_not_grow_with_a_thousand_tables(db, console, tarn):
     console.field("Search tables").fill("t0999")
     expect(console.page.locator("tbody a")).to_have_text(["default.t0999"])
     assert console.calls("sql") == []
+    console.wait_until(lambda: "t0999" in str(console.calls("summaries")))
     assert 0 < sum(len(call["tables"]) for call in console.calls("summaries")) <= 3 * 50
 
     console.visit("new")

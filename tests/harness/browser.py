@@ -1,7 +1,8 @@
 """Drives the console in headless Chromium."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -78,13 +79,20 @@ class Console:
 
     def click(self, name: str) -> None:
         """A button or a link, in the open dialog if there is one, once it is enabled."""
-        dialog = self.role("dialog")
-        scope = dialog if dialog.count() else self.page
+        # One selector, so that each try sees whether a dialog has opened or closed meanwhile.
+        scope = self.page.locator("dialog[open], body:not(:has(dialog[open]))")
         button, link = (scope.get_by_role(r, name=name, exact=True) for r in ("button", "link"))
         button.or_(link).click()
 
     def sees(self, text: str) -> None:
         expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def wait_until(self, done: Callable[[], object]) -> None:
+        """Unlike a sleep, this lets the page's requests be noted meanwhile."""
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not done():
+            assert time.monotonic() < deadline, "the page never did what was awaited"
+            self.page.wait_for_timeout(10)
 
     def row(self, text: str) -> Locator:
         return self.role("row").filter(has_text=text)

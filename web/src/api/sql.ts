@@ -36,7 +36,7 @@ const UNANSWERED = [0, 502, 504];
 /** Aborting `signal` cancels the statement in the server, and the reply then says what became of it. */
 export async function run(sql: string, options: Options = {}): Promise<Reply> {
   const { signal, worksheet, maxRows } = options;
-  signal?.throwIfAborted();
+  if (signal?.aborted) throw new Failure("The statement was cancelled before it started.", 0);
   const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
   const cancel = () => void call("cancel", { run: id }, { keepalive: true }).catch(() => undefined);
   let timer: number | undefined;
