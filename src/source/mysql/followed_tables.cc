@@ -147,7 +147,7 @@ void FollowedTables::ReadRows(const Event& event, ByteReader in, Mapped& mapped,
     if (table == nullptr) continue;
     table->Add(commit_, columns, *mapped.layout, has_before ? &before_ : nullptr,
                has_after ? &after_ : nullptr);
-    buffered_bytes_ += (std::ssize(columns) * kCellOverheadBytes) + kChangeOverheadBytes;
+    CountBuffered((columns.size() * kCellOverheadBytes) + kChangeOverheadBytes);
   }
 }
 
@@ -249,8 +249,8 @@ void FollowedTables::Reshape(TableBuffer& table, const Effect& effect, SqlMode m
   try {
     const source::Reshape reshape = Alter(table.table(), effect, mode, around_.options);
     if (reshape.table->fingerprint == table.table().fingerprint && effect.edits.size() < 2) return;
-    if (std::optional<TableChanges> before = table.Take()) earlier_.push_back(std::move(*before));
-    earlier_.push_back({.table = reshape.table->name, .reshape = reshape});
+    pending_.SetAside(table.Take());
+    pending_.SetAside(TableChanges{.table = reshape.table->name, .reshape = reshape});
     CountBuffered(reshape.table->fingerprint.size());
     Follow(reshape.table, table.from());
   } catch (const Error& error) {
@@ -278,19 +278,6 @@ void FollowedTables::Interrupt(TableBuffer& table, const std::string& why) {
   if (table.Wants(commit_)) table.Interrupt(true, why);
 }
 
-void FollowedTables::CountBuffered(size_t bytes) {
-  buffered_bytes_ += static_cast<int64_t>(bytes);
-  if (!oldest_buffered_) oldest_buffered_ = commit_time_;
-}
-
-std::vector<TableChanges> FollowedTables::Take() {
-  std::vector<TableChanges> all = std::exchange(earlier_, {});
-  for (const auto& [name, table] : tables_) {
-    if (std::optional<TableChanges> changes = table->Take()) all.push_back(std::move(*changes));
-  }
-  buffered_bytes_ = 0;
-  oldest_buffered_.reset();
-  return all;
-}
+void FollowedTables::CountBuffered(size_t bytes) { pending_.Count(bytes, commit_time_); }
 
 }  // namespace tarn::source::mysql

@@ -15,6 +15,7 @@
 #include "source/mysql/cascades.h"
 #include "source/mysql/events.h"
 #include "source/mysql/table_buffer.h"
+#include "source/pending_changes.h"
 #include "source/source.h"
 
 namespace tarn::source::mysql {
@@ -49,9 +50,9 @@ class FollowedTables {
   void Interrupt(const std::set<Name>& tables, const std::string& why);
   void InterruptAll(const std::string& why);
 
-  int64_t buffered_bytes() const { return buffered_bytes_; }
-  std::optional<Instant> oldest_buffered() const { return oldest_buffered_; }
-  std::vector<TableChanges> Take();
+  int64_t buffered_bytes() const { return pending_.bytes(); }
+  std::optional<Instant> oldest_buffered() const { return pending_.oldest(); }
+  std::vector<TableChanges> Take() { return pending_.Take(tables_); }
 
  private:
   struct Mapped {
@@ -77,12 +78,10 @@ class FollowedTables {
   std::map<std::string, std::unique_ptr<TableBuffer>> tables_;
   std::map<Name, TableBuffer*> by_log_name_;
   std::unordered_map<uint64_t, Mapped> maps_;
-  std::vector<TableChanges> earlier_;  // Up to each change of shape, and those changes.
   Position commit_{};
   Instant commit_time_;
   std::set<Name> written_;  // By this transaction.
-  int64_t buffered_bytes_ = 0;
-  std::optional<Instant> oldest_buffered_;
+  PendingChanges pending_;
   Image before_;
   Image after_;
 };

@@ -129,8 +129,9 @@ void PgoutputDecoder::FindLayout(Oid id, LeafState& leaf) {
   if (std::optional<Reshape> reshape = shape_(table.relation());
       reshape && Verify(*reshape->table).kind == Drift::Kind::kNone) {
     const TableInfoPtr now = reshape->table;
-    if (std::optional<TableChanges> before = table.Take()) earlier_.push_back(std::move(*before));
-    if (!reshape->origins.empty()) earlier_.push_back({.table = now->name, .reshape = *reshape});
+    pending_.SetAside(table.Take());
+    if (!reshape->origins.empty())
+      pending_.SetAside(TableChanges{.table = now->name, .reshape = *reshape});
     Follow(now, table.from());
     if (leaf.table != nullptr) leaf.layout = leaf.table->Match(id, leaf.columns);
   }
@@ -174,18 +175,7 @@ void PgoutputDecoder::DecodeTruncate(WireReader& reader) {
 }
 
 void PgoutputDecoder::CountBuffered(size_t bytes) {
-  buffered_bytes_ += static_cast<int64_t>(bytes + kChangeOverheadBytes);
-  if (!oldest_buffered_) oldest_buffered_ = commit_time_;
-}
-
-std::vector<TableChanges> PgoutputDecoder::Take() {
-  std::vector<TableChanges> all = std::exchange(earlier_, {});
-  for (const auto& [name, table] : tables_) {
-    if (std::optional<TableChanges> changes = table->Take()) all.push_back(std::move(*changes));
-  }
-  buffered_bytes_ = 0;
-  oldest_buffered_.reset();
-  return all;
+  pending_.Count(bytes + kChangeOverheadBytes, commit_time_);
 }
 
 }  // namespace tarn::source::postgres

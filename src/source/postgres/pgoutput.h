@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "source/pending_changes.h"
 #include "source/postgres/table_buffer.h"
 #include "source/postgres/wire.h"
 #include "source/source.h"
@@ -43,9 +44,9 @@ class PgoutputDecoder {
 
   bool in_transaction() const { return in_transaction_; }
   Position position() const { return position_; }
-  int64_t buffered_bytes() const { return buffered_bytes_; }
-  std::optional<Instant> oldest_buffered() const { return oldest_buffered_; }
-  std::vector<TableChanges> Take();
+  int64_t buffered_bytes() const { return pending_.bytes(); }
+  std::optional<Instant> oldest_buffered() const { return pending_.oldest(); }
+  std::vector<TableChanges> Take() { return pending_.Take(tables_); }
 
  private:
   struct LeafState {
@@ -66,15 +67,13 @@ class PgoutputDecoder {
   arrow::MemoryPool* pool_;
   AncestorLookup ancestors_;
   ShapeLookup shape_;
-  std::vector<TableChanges> earlier_;  // Up to each change of columns, and those changes.
   std::map<std::string, std::unique_ptr<TableBuffer>> tables_;
   std::unordered_map<Oid, LeafState> leaves_;
   Position position_;
   bool in_transaction_ = false;
   Position commit_{};
   Instant commit_time_;
-  int64_t buffered_bytes_ = 0;
-  std::optional<Instant> oldest_buffered_;
+  PendingChanges pending_;
   Tuple before_;
   Tuple after_;
 };
