@@ -47,7 +47,7 @@ def test_loading_and_error_states(console, tarn):
     console.page.route("**/api/tables", lambda route: held.append(route))  # noqa: PLW0108
     console.visit("tables")
     expect(console.role("status")).to_have_text("Loading…")
-    console.wait_until(lambda: held)
+    console.wait_until(lambda: held, "the request")
     held.pop().abort()
     expect(console.role("alert")).to_contain_text("The server did not answer")
     console.page.unroute("**/api/tables")
@@ -229,7 +229,7 @@ def test_a_statement_cancelled_while_its_worksheet_opens_is_never_sent(console):
     console.page.route("**/api/open", lambda route: held.append(route))  # noqa: PLW0108
     console.run("SELECT 42")
     console.click("Cancel")
-    console.wait_until(lambda: held)
+    console.wait_until(lambda: held, "the request")
     held.pop().continue_()
     expect(console.role("alert")).to_have_text("The statement was cancelled before it started.")
     assert console.calls("sql") == []
@@ -362,7 +362,7 @@ def test_a_hidden_tab_asks_for_nothing(console):
     assert after - before <= 1  # One may have been on its way.
 
     set_hidden(False)
-    console.wait_until(lambda: polls_five_seconds_on() - after > 1)
+    console.wait_until(lambda: polls_five_seconds_on() - after > 1, "two more polls")
 
 
 def test_the_work_does_not_grow_with_a_thousand_tables(db, console, tarn):
@@ -382,7 +382,7 @@ def test_the_work_does_not_grow_with_a_thousand_tables(db, console, tarn):
     console.field("Search tables").fill("t0999")
     expect(console.page.locator("tbody a")).to_have_text(["default.t0999"])
     assert console.calls("sql") == []
-    console.wait_until(lambda: "t0999" in str(console.calls("summaries")))
+    console.wait_until(lambda: "t0999" in str(console.calls("summaries")), "its summary")
     assert 0 < sum(len(call["tables"]) for call in console.calls("summaries")) <= 3 * 50
 
     console.visit("new")

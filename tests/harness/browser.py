@@ -1,7 +1,6 @@
 """Drives the console in headless Chromium."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -9,6 +8,7 @@ from typing import Any, Self
 from playwright.sync_api import Browser, ConsoleMessage, Locator, Request, expect, sync_playwright
 
 from harness.server import Server, password_of
+from harness.system import wait_until
 
 PATIENCE_MS = 60_000  # It only catches hangs.
 MAX_TABS = 150
@@ -87,12 +87,12 @@ class Console:
     def sees(self, text: str) -> None:
         expect(self.page.get_by_text(text).first).to_be_visible()
 
-    def wait_until(self, done: Callable[[], object]) -> None:
-        """Unlike a sleep, this lets the page's requests be noted meanwhile."""
-        deadline = time.monotonic() + PATIENCE_MS / 1000
-        while not done():
-            assert time.monotonic() < deadline, "the page never did what was awaited"
-            self.page.wait_for_timeout(10)
+    def wait_until(self, done: Callable[[], object], what: str) -> None:
+        def probe() -> object:
+            self.page.wait_for_timeout(1)  # Requests are noted only during a call to the page.
+            return done()
+
+        wait_until(probe, what)
 
     def row(self, text: str) -> Locator:
         return self.role("row").filter(has_text=text)
